@@ -1,0 +1,147 @@
+"""Learns what a step changed, so that only that is read again.
+
+The depsgraph reports most changes to its handlers. The rest never reach it (`foreach_set`, custom properties,
+edit mode), so those are noted as they happen and tagged before the scene is evaluated.
+"""
+
+import contextlib
+import ctypes
+import gc
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+
+_PLAIN_VALUES = (int, float, str, bool, bytes)
+_UPDATE_HANDLERS = ("depsgraph_update_post", "frame_change_post")
+_RELOAD_HANDLERS = ("load_post", "undo_post", "redo_post")
+_PIXEL_WRITERS = frozenset(("bake", "pixels", "reload"))
+
+
+@dataclass
+class Changes:
+    """What has changed since the last `collect`. Data is named by its `session_uid`.
+
+    Attributes:
+        everything: Nothing read earlier can be trusted.
+        objects: Objects that changed in any way.
+        shaded: Those of them whose materials may have changed.
+        reshaped: Those of them whose geometry changed.
+        materials: Materials that changed.
+        images: Whether pixels may have changed.
+        collections: Whether a collection changed.
+    """
+
+    everything: bool = False
+    objects: set[int] = field(default_factory=set)
+    shaded: set[int] = field(default_factory=set)
+    reshaped: set[int] = field(default_factory=set)
+    materials: set[int] = field(default_factory=set)
+    images: bool = False
+    collections: bool = False
+    updates: int = 0
+
+
+_pending = Changes(everything=True)
+_untagged: dict[int, bpy.types.ID] = {}
+
+
+def install() -> None:
+    """Starts to note the writes that Blender does not report."""
+    collection = bpy.types.bpy_prop_collection
+    # The type is built in and refuses new attributes, so the wrapper goes straight into its dictionary.
+    gc.get_referents(collection.__dict__)[0]["foreach_set"] = _noting(collection.foreach_set)
+    ctypes.pythonapi.PyType_Modified(ctypes.py_object(collection))
+    struct = bpy.types.bpy_struct
+    for owner in (bpy.types.ID, bpy.types.NodesModifier, bpy.types.PoseBone, bpy.types.Bone):
+        owner.__setitem__ = _noting(struct.__setitem__)
+        owner.__delitem__ = _noting(struct.__delitem__)
+        owner.__getitem__ = _noting_mutable(struct.__getitem__)
+        owner.get = _noting_mutable(struct.get)
+
+
+def suspect(names: set[str]) -> None:
+    """Allows for what code that uses these names may have done unseen."""
+    _pending.everything |= "handlers" in names  # Ours may have been taken out and put back.
+    if not names.isdisjoint(_PIXEL_WRITERS):
+        _pending.images = True
+        _untagged.update({image.session_uid: image for image in bpy.data.images if image.is_dirty})
+
+
+def evaluate() -> bpy.types.Depsgraph:
+    """Brings the evaluated scene up to date, and returns it."""
+    handlers = bpy.app.handlers
+    for names, ours in ((_UPDATE_HANDLERS, _on_update), (_RELOAD_HANDLERS, _on_reload)):
+        for name in names:
+            if ours not in getattr(handlers, name):
+                getattr(handlers, name).append(ours)
+                _pending.everything = True
+    if bpy.context.mode.startswith("EDIT"):
+        for edited in bpy.context.objects_in_mode:
+            _note(edited.data)
+    while _untagged:
+        with contextlib.suppress(ReferenceError, RuntimeError):  # It has been removed since.
+            _untagged.popitem()[1].update_tag()
+    return bpy.context.evaluated_depsgraph_get()
+
+
+def collect() -> Changes:
+    """Returns the changes up to the last `evaluate`, and starts afresh."""
+    global _pending
+    found, _pending = _pending, Changes()
+    return found
+
+
+def _note(data: bpy.types.ID | None) -> None:
+    if data is not None and not data.is_evaluated:
+        _untagged[data.session_uid] = data
+
+
+def _noting(write: Callable[..., Any]) -> Callable[..., Any]:
+    def wrapper(self: Any, *arguments: Any) -> Any:
+        _note(self.id_data)
+        return write(self, *arguments)
+
+    return wrapper
+
+
+def _noting_mutable(read: Callable[..., Any]) -> Callable[..., Any]:
+    def wrapper(self: Any, *arguments: Any) -> Any:
+        value = read(self, *arguments)
+        if value is not None and not isinstance(value, _PLAIN_VALUES):  # An array may be written through.
+            _note(self.id_data)
+        return value
+
+    return wrapper
+
+
+@bpy.app.handlers.persistent
+def _on_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
+    found = _pending
+    if found.everything or depsgraph.mode != "VIEWPORT":
+        return
+    for update in depsgraph.updates:
+        found.updates += 1
+        data = update.id
+        if isinstance(data, bpy.types.Object):
+            uid = data.original.session_uid
+            found.objects.add(uid)
+            if update.is_updated_geometry:
+                found.reshaped.add(uid)
+            if update.is_updated_shading or not update.is_updated_transform:
+                found.shaded.add(uid)
+        elif isinstance(data, bpy.types.Material):
+            found.materials.add(data.original.session_uid)
+        elif isinstance(data, bpy.types.Collection):
+            found.collections = True
+        elif isinstance(data, bpy.types.Image):
+            found.images = True
+    # Code that runs operators in a loop reports every object each time. By now reading all is cheaper.
+    found.everything = found.updates > 2000 and found.updates > 30 * len(found.objects) > 3000
+
+
+@bpy.app.handlers.persistent
+def _on_reload(*_: object) -> None:
+    _pending.everything = True
+    _untagged.clear()

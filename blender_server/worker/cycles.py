@@ -1,0 +1,130 @@
+"""Path-traced pictures. These change render settings, so they run in throwaway workers only."""
+
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from blender_server.geometry.view import View
+from blender_server.worker import simulation, state
+from blender_server.worker.observer import Observer
+
+_CAMERA = "bw-gym camera"
+_observer = Observer()
+
+
+def render(
+    view: dict[str, Any] | str,
+    size: int,
+    samples: int,
+    *,
+    frame: int | None = None,
+    square: bool = True,
+    denoise: bool = True,
+    device: str = "cpu",
+) -> dict[str, Any]:
+    """Renders one picture, leaving geometry, materials, lights and colour management as they are.
+
+    Args:
+        view: A `View` in its wire form; "camera"; or one of `DIRECTIONS`, fitted to the scene.
+        size: The longer side, in pixels.
+        samples: Samples per pixel.
+        frame: The frame; by default the current one.
+        square: If false, the scene camera's picture has the aspect that the scene asks for.
+        denoise: Whether to run the fast denoiser.
+        device: "cpu", or "auto" for OptiX, then CUDA, then the CPU.
+
+    Returns:
+        The picture as `png` bytes, and the `device` that rendered it.
+    """
+    scene = bpy.context.scene
+    simulation.go_to(scene.frame_current if frame is None else frame)
+    settings = scene.render
+    kept = scene.camera, settings.resolution_x, settings.resolution_y
+    bound = [(marker, marker.camera) for marker in scene.timeline_markers if marker.camera]
+    try:
+        settings.resolution_x, settings.resolution_y = state.picture_size(
+            size, view == "camera" and not square
+        )
+        if isinstance(view, dict):
+            look_through(View.from_wire(view))
+        elif view != "camera" or not scene.camera:
+            _observer.refresh()
+            look_through(_observer.view(view))
+        for marker, _ in bound:  # They would switch the camera back.
+            marker.camera = None
+        _use_cycles(scene, samples, denoise)
+        used = _choose_device(scene, device)
+        path = state.folders.tmp / "render.png"
+        render_plainly(scene)
+        bpy.data.images["Render Result"].save_render(str(path))
+        return {"png": path.read_bytes(), "device": used}
+    finally:
+        scene.camera, settings.resolution_x, settings.resolution_y = kept
+        for marker, camera in bound:
+            marker.camera = camera
+
+
+def look_through(view: View) -> None:
+    """Makes a camera of our own the scene's camera."""
+    scene = bpy.context.scene
+    camera = scene.objects.get(_CAMERA)
+    if camera is None:
+        camera = bpy.data.objects.new(_CAMERA, bpy.data.cameras.new(_CAMERA))
+        scene.collection.objects.link(camera)
+    camera.matrix_world = Matrix(view.matrix.tolist())
+    lens = camera.data
+    lens.type = "ORTHO" if view.orthographic else "PERSP"
+    lens.ortho_scale, lens.lens = 2 * view.half_width, lens.sensor_width / 2 / view.half_width
+    (lens.shift_x, lens.shift_y), lens.clip_start, lens.clip_end = view.shift, view.near, view.far
+    scene.camera = camera
+
+
+def is_ours(item: bpy.types.Object) -> bool:
+    """Whether it is the camera that `look_through` made."""
+    return item.name == _CAMERA and item.type == "CAMERA"
+
+
+def rendered_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
+    """The view layer that a render shows."""
+    return next((layer for layer in scene.view_layers if layer.use), scene.view_layers[0])
+
+
+def render_plainly(scene: bpy.types.Scene) -> None:
+    """Renders the whole picture of one layer, with nothing laid over it."""
+    settings = scene.render
+    settings.use_compositing = settings.use_sequencer = settings.use_border = False
+    settings.use_multiview = settings.use_stamp = settings.use_freestyle = False
+    settings.resolution_percentage = 100
+    settings.pixel_aspect_x = settings.pixel_aspect_y = 1
+    bpy.ops.render.render(layer=rendered_layer(scene).name)
+
+
+def _use_cycles(scene: bpy.types.Scene, samples: int, denoise: bool) -> None:
+    settings, cycles = scene.render, scene.cycles
+    if cycles.samples != samples:
+        settings.use_persistent_data = False  # The kept session would go on with the old count.
+    settings.engine = "CYCLES"
+    settings.use_persistent_data = True
+    settings.threads_mode = "AUTO"
+    settings.film_transparent = False
+    settings.image_settings.file_format = "PNG"
+    settings.image_settings.color_mode, settings.image_settings.color_depth = "RGB", "8"
+    settings.image_settings.compression = 15
+    cycles.samples, cycles.time_limit, cycles.use_layer_samples = samples, 0, "IGNORE"
+    cycles.use_denoising, cycles.denoiser, cycles.denoising_prefilter = denoise, "OPENIMAGEDENOISE", "NONE"
+    cycles.denoising_quality = "FAST"
+    rendered_layer(scene).cycles.use_denoising = True
+
+
+def _choose_device(scene: bpy.types.Scene, device: str) -> str:
+    preferences = bpy.context.preferences.addons["cycles"].preferences
+    for kind in ("OPTIX", "CUDA") if device == "auto" else ():
+        if any(found.type == kind for found in preferences.get_devices_for_type(kind)):
+            preferences.compute_device_type = kind
+            for found in preferences.devices:
+                found.use = found.type == kind
+            scene.cycles.device = "GPU"
+            return kind
+    scene.cycles.device = "CPU"
+    return "CPU"

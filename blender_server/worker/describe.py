@@ -1,0 +1,187 @@
+"""Objects and scenes as JSON data. Fields that are empty or at their default are left out."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import bpy
+import numpy as np
+from mathutils import Matrix
+
+from blender_server.geometry.model import Part, Surface, enclose
+
+_MAX_ITEMS = 12
+_PLAIN_PROPERTIES = ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM")
+_NOISE = ("show_expanded", "is_active", "execution_time", "persistent_uid", "use_pin_to_last", "name", "type")
+
+
+def numbers(values: Iterable[float], digits: int = 4) -> list[float | None]:
+    """Rounds values for display. What is not finite becomes null, since JSON has no such numbers."""
+    return [round(value, digits) + 0.0 if math.isfinite(value) else None for value in values]
+
+
+def number(value: float) -> float | None:
+    """`numbers` for a single value."""
+    return numbers([value])[0]
+
+
+def surface_summary(surface: Surface) -> dict[str, Any]:
+    """A material's colour, and whatever else is not as in a new material."""
+    summary: dict[str, Any] = {"color": numbers(surface.color, 3)}
+    for name, value, default in zip(Surface._fields[2:], surface[2:], Surface()[2:], strict=True):
+        if value != default:
+            summary[name] = number(value) if isinstance(value, float) else value
+    return summary
+
+
+def summary(
+    item: bpy.types.Object, evaluated: bpy.types.Object | None, parts: Sequence[Part]
+) -> dict[str, Any]:
+    """An object's entry in the scene JSON. `evaluated` is None for one that the depsgraph leaves out."""
+    matrix = evaluated.matrix_world if evaluated else _unevaluated_matrix(item)
+    location, turn, scale = matrix.decompose()
+    entry: dict[str, Any] = {"name": item.name, "type": item.type, "location": numbers(location)}
+    entry["dimensions"] = numbers(_dimensions(matrix, parts) if parts else item.dimensions)
+    rotation = numbers(map(math.degrees, turn.to_euler()), 2)
+    scaling = numbers(scale)
+    materials = [surface.name for part in parts for surface in part.surfaces]
+    materials = materials or [slot.material.name for slot in item.material_slots if slot.material]
+    instances = sum(len(part.matrices) for part in parts)
+    optional = {
+        "rotation_deg": rotation != [0, 0, 0] and rotation,
+        "scale": scaling != [1, 1, 1] and scaling,
+        "triangles": sum(part.triangle_count for part in parts),
+        "instances": instances > 1 and instances,
+        "parent": item.parent and item.parent.name,
+        "materials": _capped([name for name in dict.fromkeys(materials) if name]),
+        "modifiers": _capped([modifier.type for modifier in item.modifiers]),
+        "animation": _animation(item),
+    }
+    entry |= {name: value for name, value in optional.items() if value}
+    data = (evaluated or item).data
+    if item.type == "LIGHT":
+        entry["light"] = {"type": data.type, "energy": number(data.energy), "color": numbers(data.color, 3)}
+    elif item.type == "CAMERA":
+        entry["camera"] = {"type": data.type, "lens": number(data.lens)}
+    elif item.type == "ARMATURE":
+        entry["bones"] = len(data.bones)
+    elif item.type == "FONT":
+        entry["text"] = data.body[:80]
+    return entry
+
+
+def details(
+    item: bpy.types.Object, evaluated: bpy.types.Object | None, parts: Sequence[Part]
+) -> dict[str, Any]:
+    """All that `get_object_info` and the judge learn about an object. Its lists are not capped."""
+    entry = summary(item, evaluated, parts)
+    data = (evaluated or item).data
+    surfaces = {surface.name: surface for part in parts for surface in part.surfaces if surface.name}
+    optional = {
+        "bounds": parts
+        and [numbers(corner) for corner in enclose([part.bounds() for part in parts]).tolist()],
+        "data": item.data and item.data.name,
+        "collections": [collection.name for collection in item.users_collection],
+        "materials": {name: surface_summary(surface) for name, surface in surfaces.items()},
+        "modifiers": [_settings(modifier) for modifier in item.modifiers],
+        "constraints": [_settings(constraint) for constraint in item.constraints],
+        "rigid_body": item.rigid_body and _settings(item.rigid_body),
+        "vertex_groups": item.vertex_groups.keys(),
+        "instance_type": item.instance_type != "NONE" and item.instance_type,
+    }
+    entry |= {name: value for name, value in optional.items() if value}
+    if item.type == "MESH":
+        mesh = item.data
+        entry["mesh"] = {
+            "vertices": len(mesh.vertices),
+            "faces": len(mesh.polygons),
+            "uv": mesh.uv_layers.keys(),
+        }
+        if mesh.shape_keys:
+            entry["shape_keys"] = mesh.shape_keys.key_blocks.keys()
+    elif item.type == "LIGHT":
+        sizes = ("size", "shadow_soft_size", "spot_size", "angle")
+        entry["light"] |= {name: number(getattr(data, name)) for name in sizes if hasattr(data, name)}
+    elif item.type == "CAMERA":
+        entry["camera"] |= {"sensor_width": number(data.sensor_width), "depth_of_field": data.dof.use_dof}
+        entry["camera"] |= {
+            "f_stop": number(data.dof.aperture_fstop),
+            "ortho_scale": number(data.ortho_scale),
+        }
+    elif item.type == "ARMATURE" and (posed := evaluated or item).pose:
+        entry["bones"] = [
+            {
+                "name": bone.name,
+                "parent": bone.parent and bone.parent.name,
+                "head": numbers(posed.matrix_world @ bone.head),
+                "tail": numbers(posed.matrix_world @ bone.tail),
+            }
+            for bone in posed.pose.bones
+        ]
+    return entry
+
+
+def timeline(scene: bpy.types.Scene) -> dict[str, Any]:
+    """The scene's camera and its place in time."""
+    return {
+        "camera": scene.camera and scene.camera.name,
+        "frame": scene.frame_current,
+        "frame_range": [scene.frame_start, scene.frame_end],
+        "fps": number(scene.render.fps / scene.render.fps_base),
+    }
+
+
+def _capped(names: list[str]) -> list[str]:
+    return names if len(names) <= _MAX_ITEMS else [*names[:_MAX_ITEMS], f"[{len(names) - _MAX_ITEMS} more]"]
+
+
+def _unevaluated_matrix(item: bpy.types.Object) -> Matrix:
+    """Blender does not update `matrix_world` of disabled objects."""
+    if item.parent is None:
+        return item.matrix_basis
+    return _unevaluated_matrix(item.parent) @ item.matrix_parent_inverse @ item.matrix_basis
+
+
+def _dimensions(matrix: Matrix, parts: Sequence[Part]) -> list[float]:
+    """The size along the object's own axes, as in Blender, but with its instances."""
+    first = parts[0]
+    if len(parts) == 1 and len(first.matrices) == 1 and not first.source:
+        low, high = first.mesh.box.tolist()
+        axes = first.matrices[0, :3, :3].T.tolist()
+        return [(high[n] - low[n]) * math.hypot(*axes[n]) for n in range(3)]
+    space = np.array(matrix.to_quaternion().inverted().to_matrix().to_4x4())
+    low, high = enclose([part.bounds(space) for part in parts])
+    return (high - low).tolist()
+
+
+def _animation(item: bpy.types.Object) -> dict[str, Any]:
+    animation: dict[str, Any] = {}
+    for owner in (item, item.data, getattr(item.data, "shape_keys", None)):
+        if data := getattr(owner, "animation_data", None):
+            if data.action and data.action.fcurves:
+                paths = [curve.data_path[:60] for curve in data.action.fcurves]
+                animation["keyed"] = _capped(list(dict.fromkeys(animation.get("keyed", []) + paths)))
+                animation.setdefault("frames", numbers(data.action.curve_frame_range))
+            for name, count in (("drivers", len(data.drivers)), ("nla_tracks", len(data.nla_tracks))):
+                if count:
+                    animation[name] = animation.get(name, 0) + count
+    return animation
+
+
+def _settings(struct: bpy.types.bpy_struct) -> dict[str, Any]:
+    """The type of a modifier or the like, and its settings that are not at their default."""
+    settings = {name: getattr(struct, name) for name in ("name", "type") if hasattr(struct, name)}
+    for field in struct.bl_rna.properties:
+        name = field.identifier
+        if field.is_readonly or name in _NOISE:
+            continue
+        value = getattr(struct, name)
+        if isinstance(value, bpy.types.ID):
+            settings[name] = value.name
+        elif field.type in _PLAIN_PROPERTIES and not isinstance(value, set):
+            if getattr(field, "is_array", False):
+                if field.array_length <= 4 and value[:] != field.default_array[:]:
+                    settings[name] = numbers(value)
+            elif value != field.default:
+                settings[name] = number(value) if isinstance(value, float) else value
+    return settings

@@ -1,0 +1,151 @@
+"""Reads evaluated meshes, instances and cameras out of a depsgraph, for the viewport or for a render."""
+
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+import bpy
+import numpy as np
+
+from blender_server.geometry.model import Mesh, Part, Surface
+from blender_server.geometry.view import View
+from blender_server.worker.materials import Materials
+
+_DRAWN_AS_MESH = ("CURVE", "FONT", "META", "SURFACE", "CURVES", "POINTCLOUD", "VOLUME")
+_INSTANCING = ("NODES", "PARTICLE_SYSTEM")
+
+
+@dataclass
+class Body:
+    """All that one object draws, with the `session_uid`s of the objects and materials that it uses."""
+
+    parts: list[Part] = field(default_factory=list)
+    sources: set[int] = field(default_factory=set)
+    materials: set[int] = field(default_factory=set)
+
+
+def may_instance(evaluated: bpy.types.Object) -> bool:
+    """Whether its geometry can be found only by walking the instances. Curves and text are drawn that way."""
+    return (
+        evaluated.type in _DRAWN_AS_MESH
+        or evaluated.instance_type != "NONE"
+        or any(modifier.type in _INSTANCING for modifier in evaluated.modifiers)
+    )
+
+
+def shows_to_camera(item: bpy.types.Object) -> bool:
+    """Whether an object's own settings let a render show it."""
+    return item.visible_camera and not (item.hide_render or item.is_holdout or item.is_shadow_catcher)
+
+
+def matrix_of(evaluated: bpy.types.Object) -> np.ndarray:
+    """Its world matrix as a stack of one."""
+    rows = evaluated.matrix_world
+    return np.array([(rows[0][:], rows[1][:], rows[2][:], rows[3][:])], np.float32)
+
+
+def view_of(camera: bpy.types.Object) -> View:
+    """What an evaluated camera sees. Any other object, as in Blender, is a camera with a default lens."""
+    matrix = matrix_of(camera)[0].astype(float)
+    matrix[:3, :3] = camera.matrix_world.to_3x3().normalized()
+    if camera.type != "CAMERA":
+        return View(matrix)
+    lens = camera.data
+    sensor = lens.sensor_height if lens.sensor_fit == "VERTICAL" else lens.sensor_width
+    flat = lens.type == "ORTHO"
+    half_width = max(lens.ortho_scale, 1e-6) / 2 if flat else sensor / 2 / lens.lens
+    return View(matrix, half_width, flat, (lens.shift_x, lens.shift_y), lens.clip_start, lens.clip_end)
+
+
+class Reader:
+    """One pass over one state of a depsgraph. A mesh that many objects share is read once."""
+
+    def __init__(self, depsgraph: bpy.types.Depsgraph, materials: Materials) -> None:
+        self._depsgraph = depsgraph
+        self._materials = materials
+        self._override = depsgraph.view_layer.material_override
+        self._meshes: dict[int, Mesh] = {}
+
+    def plain(self, evaluated: bpy.types.Object, mesh: Mesh | None = None) -> Body:
+        """The body of an object that instances nothing. Its `mesh` may be given if it has not changed."""
+        body = Body()
+        if evaluated.type == "MESH":
+            mesh = mesh or self._mesh(evaluated)
+            if len(mesh.triangles):
+                body.parts.append(Part(mesh, self._surfaces(evaluated, body), matrix_of(evaluated), ""))
+        return body
+
+    def walk(self, owners: Container[int] | None = None) -> dict[int, Body]:
+        """The bodies of the objects with these `session_uid`s, or of all, instances included."""
+        bodies: dict[int, Body] = {}
+        groups: dict[tuple[int, int, int], tuple[Mesh, tuple[Surface, ...], str, list[int]] | None] = {}
+        uids: dict[bpy.types.Object, int] = {}
+        index = -1
+        for index, instance in enumerate(self._depsgraph.object_instances):
+            item, parent = instance.object, instance.parent
+            owner = parent or item
+            uid = uids.get(owner) or uids.setdefault(owner, owner.original.session_uid)
+            if owners is not None and uid not in owners:
+                continue
+            source, data = item.original, item.data
+            key = uid, source.as_pointer(), data.as_pointer() if data else 0
+            if key not in groups:
+                body = bodies.setdefault(uid, Body())
+                body.sources.add(source.session_uid)
+                groups[key] = None
+                if item.type == "MESH" and instance.show_self and (not parent or item.visible_camera):
+                    name = "" if source.session_uid == uid else source.name
+                    groups[key] = self._mesh(item), self._surfaces(item, body), name, []
+            if group := groups[key]:
+                group[3].append(index)
+        matrices = np.empty((index + 1, 4, 4), np.float32)
+        if index >= 0:
+            self._depsgraph.object_instances.foreach_get("matrix_world", matrices.ravel())
+        for (uid, _, _), group in groups.items():
+            if group and len(group[0].triangles):
+                mesh, surfaces, name, rows = group
+                placed = np.ascontiguousarray(matrices[rows].transpose(0, 2, 1))
+                bodies[uid].parts.append(Part(mesh, surfaces, placed, name))
+        return bodies
+
+    def _surfaces(self, evaluated: bpy.types.Object, body: Body) -> tuple[Surface, ...]:
+        materials = (
+            [self._override] if self._override else [slot.material for slot in evaluated.material_slots]
+        )
+        body.materials.update(material.original.session_uid for material in materials if material)
+        return tuple(self._materials.surface(material, evaluated) for material in materials or [None])
+
+    def _mesh(self, evaluated: bpy.types.Object) -> Mesh:
+        data = evaluated.data
+        key = data.as_pointer()
+        if key not in self._meshes:
+            if data.is_editmode:  # Its arrays are empty until they are converted.
+                self._meshes[key] = _read_mesh(evaluated.to_mesh())
+                evaluated.to_mesh_clear()
+            else:
+                self._meshes[key] = _read_mesh(data)
+        return self._meshes[key]
+
+
+def _read(items: bpy.types.bpy_prop_collection, name: str, dtype: type, *shape: int) -> np.ndarray:
+    """Reads a property in bulk. Only its own dtype takes Blender's fast path."""
+    values: np.ndarray = np.empty((len(items), *shape), dtype)
+    items.foreach_get(name, values.ravel())
+    return values
+
+
+def _read_mesh(data: bpy.types.Mesh) -> Mesh:
+    attributes = data.attributes
+    if not len(data.loops):
+        return Mesh(np.empty((0, 3), np.float32), np.empty((0, 3), np.int32), np.empty(0, np.int32))
+    vertices = _read(attributes["position"].data, "vector", np.float32, 3)
+    corners = _read(attributes[".corner_vert"].data, "value", np.int32)
+    # Checked before Blender triangulates, which would read out of bounds.
+    if corners.view(np.uint32).max() >= len(vertices):
+        raise ValueError(f"the mesh {data.name!r} has a face whose vertices do not exist")
+    triangles = corners.take(_read(data.loop_triangles, "loops", np.uint32, 3))
+    slots = np.zeros(len(triangles), np.int32)
+    indices = attributes.get("material_index")
+    if indices and indices.domain == "FACE" and indices.data_type == "INT":
+        faces = _read(data.loop_triangle_polygons, "value", np.int32)
+        slots = _read(indices.data, "value", np.int32).take(faces)
+    return Mesh(vertices, triangles, slots)

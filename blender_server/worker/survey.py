@@ -1,0 +1,104 @@
+"""Everything that a render would show, for the judge. It changes settings: use it in a throwaway worker.
+
+The viewport's depsgraph differs from a render's (subdivision levels, `hide_render`, the Is Viewport node).
+Only a render engine is handed the latter, so the survey is one that reads instead of drawing.
+"""
+
+from typing import Any
+
+import bpy
+import numpy as np
+
+from blender_server.geometry.model import Mesh
+from blender_server.geometry.view import View
+from blender_server.worker import cycles, describe, reading, simulation
+from blender_server.worker.materials import Materials
+
+_found: list[Any] = []
+_materials = Materials()
+
+
+class _Surveyor(bpy.types.RenderEngine):
+    bl_idname = "BW_GYM_SURVEY"
+    bl_label = "Survey"
+    bl_use_shading_nodes_custom = False
+
+    def render(self, depsgraph: bpy.types.Depsgraph) -> None:
+        try:
+            _found.append(_read(depsgraph))
+        except Exception as error:  # Blender would print it and carry on.
+            _found.append(error)
+
+
+def survey(frame: int | None = None) -> dict[str, Any]:
+    """Returns the scene's settings, objects and render-visible geometry at a frame, or at the current one."""
+    if not _Surveyor.is_registered:
+        bpy.utils.register_class(_Surveyor)
+    scene = bpy.context.scene
+    simulation.go_to(scene.frame_current if frame is None else frame)
+    settings = scene.render
+    facts = describe.timeline(scene) | {
+        "engine": settings.engine,
+        "resolution": [
+            n * settings.resolution_percentage // 100 for n in (settings.resolution_x, settings.resolution_y)
+        ],
+        "samples": scene.cycles.samples if settings.engine == "CYCLES" else scene.eevee.taa_render_samples,
+        "exposure": scene.view_settings.exposure,
+        "view_transform": scene.view_settings.view_transform,
+        "unit_scale": scene.unit_settings.scale_length,
+        "simulated": simulation.is_simulated(scene),
+    }
+    names = ("engine", "resolution_x", "resolution_y", "resolution_percentage", "use_persistent_data")
+    kept, camera = [getattr(settings, name) for name in names], scene.camera
+    try:
+        if not camera:
+            cycles.look_through(View(np.eye(4)))
+        settings.engine, settings.resolution_x, settings.resolution_y = _Surveyor.bl_idname, 4, 4
+        settings.use_persistent_data = False
+        cycles.render_plainly(scene)
+    finally:
+        scene.camera = camera
+        for name, value in zip(names, kept, strict=True):
+            setattr(settings, name, value)
+    found = _found.pop()
+    if isinstance(found, Exception):
+        raise found
+    return found | {"settings": facts}
+
+
+def _read(depsgraph: bpy.types.Depsgraph) -> dict[str, Any]:
+    scene, layer = depsgraph.scene, depsgraph.view_layer
+    _materials.forget({material.session_uid for material in bpy.data.materials})  # They may be animated.
+    bodies = reading.Reader(depsgraph, _materials).walk()
+    rendered = {item.original.session_uid: item for item in depsgraph.objects}
+    meshes: dict[Mesh, int] = {}
+    objects = []
+    for item in scene.objects:
+        if cycles.is_ours(item):
+            continue
+        evaluated = rendered.get(item.session_uid)
+        if evaluated is None and item.session_uid in bodies:  # An instancer that does not show itself.
+            evaluated = item.evaluated_get(depsgraph)
+        shown = evaluated and layer.use_solid and reading.shows_to_camera(evaluated)
+        shown = shown and not (item.holdout_get(view_layer=layer) or item.indirect_only_get(view_layer=layer))
+        parts = bodies.get(item.session_uid, reading.Body()).parts if shown else []
+        objects.append(
+            {
+                "facts": describe.details(item, evaluated, parts),
+                "rendered": evaluated is not None,
+                "matrix": reading.matrix_of(evaluated or item)[0],
+                "parts": [
+                    (meshes.setdefault(part.mesh, len(meshes)), part.surfaces, part.matrices, part.source)
+                    for part in parts
+                ],
+            }
+        )
+    camera = scene.camera
+    return {
+        "objects": objects,
+        "meshes": [(mesh.vertices, mesh.triangles, mesh.slots) for mesh in meshes],
+        "camera": None
+        if cycles.is_ours(camera)
+        else reading.view_of(camera.evaluated_get(depsgraph)).to_wire(),
+        "world": _materials.world_light(depsgraph.scene_eval.world),
+    }
