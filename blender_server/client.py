@@ -35,6 +35,10 @@ class Worker:
         limits: Its caps.
         sandbox: Whether it is confined.
         gpu: Whether it may reach NVIDIA devices.
+        threads: The most threads that Blender computes on. By default, all cores.
+
+    Attributes:
+        starved: After a timeout, whether the worker had hardly been given the processor.
 
     Raises:
         ServerError: If it cannot be started.
@@ -48,10 +52,12 @@ class Worker:
         limits: Limits | None = None,
         sandbox: bool = True,
         gpu: bool = False,
+        threads: int | None = None,
     ) -> None:
         self._pool = shared_pool()
         self._limits = limits or Limits()
         self._number = 0
+        self.starved = False
         self.home = home or self._pool.new_folder()
         self.workspace = self.home / "workspace"
         self.tmp = self.home / "tmp"
@@ -62,6 +68,7 @@ class Worker:
             "readable": [str(Path(path).resolve()) for path in readable],
             "limits": asdict(self._limits),
             "confined": sandbox,
+            "threads": threads,
             "gpu_cache": _gpu_cache() if gpu and os.path.exists("/dev/nvidiactl") else None,
         }
         self._held = _Resources(self._pool, None if home else self.home)
@@ -139,7 +146,10 @@ class Worker:
                 with contextlib.suppress(zmq.Again):  # The worker has yet to connect, or has died.
                     socket.send(request, zmq.NOBLOCK)
                     sent = True
-            wanted = [(socket, zmq.POLLIN if sent else zmq.POLLOUT), (self._held.process, zmq.POLLIN)]
+            wanted: list[Any] = [
+                (socket, zmq.POLLIN if sent else zmq.POLLOUT),
+                (self._held.process, zmq.POLLIN),
+            ]
             ready = dict(zmq.zmq_poll(wanted, _WATCH_MS))
             if sent and socket in ready:
                 number, value, fault = _read_reply(socket.recv(copy=False).buffer)
@@ -151,6 +161,7 @@ class Worker:
                 raise _explain_exit(self._pool.reap(self.pid))
             now = time.monotonic()
             if now > deadline:
+                self.starved = self._processor_seconds() < timeout / 4
                 raise Fault("timeout", f"The call did not finish within {timeout:g} s.")
             if now > next_look:
                 self._watch()
@@ -167,6 +178,12 @@ class Worker:
                 raise Fault("limit", f"The code started more than {_MAX_THREADS} threads.")
             open_files = (path.stat() for path in Path(f"/proc/{self.pid}/fd").iterdir())
             self._check_disk(sum(file.st_size for file in open_files if file.st_nlink == 0))
+
+    def _processor_seconds(self) -> float:
+        with contextlib.suppress(OSError):
+            fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
+            return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+        return 0.0
 
     def _check_memory(self, used: int) -> None:
         if used > self._limits.memory:

@@ -70,6 +70,7 @@ class Session:
         limits: The worker's caps.
         sandbox: Whether the worker is confined.
         gpu: Whether the worker may reach NVIDIA devices.
+        threads: The most threads that it computes on.
 
     Attributes:
         workspace: The worker's working folder.
@@ -86,6 +87,7 @@ class Session:
         limits: Limits | None = None,
         sandbox: bool = True,
         gpu: bool = False,
+        threads: int | None = None,
     ) -> None:
         self._pool = shared_pool()
         self._home = self._pool.new_folder()
@@ -95,7 +97,7 @@ class Session:
         self._start = start
         self._seed = seed
         self._frame_size = frame_size
-        self._options: dict[str, Any] = {"limits": limits, "sandbox": sandbox, "gpu": gpu}
+        self._options: dict[str, Any] = {"limits": limits, "sandbox": sandbox, "gpu": gpu, "threads": threads}
         self._log: list[_Edit] = []
         self._unsaved_seconds = 0.0
         self._checkpoint: _Checkpoint | None = None

@@ -30,13 +30,16 @@ class _ThreadLimit(ctypes.Structure):
 
     _fields_ = (("value", ctypes.c_size_t), ("next", ctypes.c_void_p), ("parameter", ctypes.c_int))
 
-    def hold(self, libraries: Path) -> None:
-        self.value = 1
+    def hold(self, libraries: Path, threads: int) -> None:
+        self.value = threads
+        self._libraries = libraries
         self._tbb = ctypes.CDLL(str(libraries / "libtbb.so.2"))
         self._tbb._ZN3tbb10interface914global_control15internal_createEv(ctypes.byref(self))
 
-    def release(self) -> None:
+    def change(self, threads: int | None) -> None:
         self._tbb._ZN3tbb10interface914global_control16internal_destroyEv(ctypes.byref(self))
+        if threads:
+            self.hold(self._libraries, threads)
 
 
 def _load_blender() -> _ThreadLimit:
@@ -51,7 +54,7 @@ def _load_blender() -> _ThreadLimit:
     libraries = Path(spec.origin).parent / "lib"
     limit = _ThreadLimit()
     try:
-        limit.hold(libraries)
+        limit.hold(libraries, 1)
         import bpy
     except (ImportError, OSError) as error:
         raise SetupError(
@@ -82,7 +85,7 @@ class _Zygote:
         gc.collect()
         gc.freeze()
 
-    def fork(self, confined: bool, **settings: Any) -> int:
+    def fork(self, confined: bool, threads: int | None, **settings: Any) -> int:
         sandbox = self._sandbox if confined else None
         if isinstance(sandbox, SetupError):
             raise SetupError(str(sandbox))
@@ -97,7 +100,7 @@ class _Zygote:
                 signal.signal(signal.SIGTERM, signal.SIG_DFL)
                 for descriptor in sys.argv[2:]:
                     os.close(int(descriptor))
-                self._server.serve(self.root, sandbox, self._threads.release, **settings)
+                self._server.serve(self.root, sandbox, lambda: self._threads.change(threads), **settings)
         except BaseException:
             traceback.print_exc()
         finally:

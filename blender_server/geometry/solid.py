@@ -30,7 +30,7 @@ class Solid:
     @staticmethod
     def of(parts: Iterable[Part]) -> "Solid | None":
         """All that can be seen of the parts, or None if that is nothing."""
-        solids = [solid for part in parts for solid in _place(part, _shown(part))]
+        solids = [solid for part in parts for _, solid in _place(part, _shown(part))]
         return Solid.join(solids) if solids else None
 
     @staticmethod
@@ -135,8 +135,8 @@ class Solid:
         return proximity.cast(*map(np.ascontiguousarray, rays), *self._tree)
 
 
-def islands(part: Part) -> Iterator[Solid]:
-    """The visible, connected shells of each instance of a part."""
+def islands(part: Part) -> Iterator[tuple[int, Solid]]:
+    """The visible, connected shells of a part, each with the index of its instance."""
     mesh, shown = part.mesh, _shown(part)
     if not len(shown):
         return
@@ -188,11 +188,11 @@ def _shown(part: Part) -> np.ndarray:
     return np.flatnonzero(np.array([surface.visible for surface in part.surfaces])[_slots(part)])
 
 
-def _place(part: Part, chosen: np.ndarray, apart: bool = False) -> Iterator[Solid]:
+def _place(part: Part, chosen: np.ndarray, apart: bool = False) -> Iterator[tuple[int, Solid]]:
     """The chosen triangles in the world, without those that have no area; per instance if `apart`."""
     local = part.mesh.vertices[part.mesh.triangles[chosen]].reshape(-1, 3).astype(float)
     slots = np.minimum(part.mesh.slots[chosen].view(np.uint32), len(part.surfaces) - 1)
-    for matrices in part.matrices[:, None] if apart else [part.matrices]:
+    for index, matrices in enumerate(part.matrices[:, None] if apart else [part.matrices]):
         with np.errstate(all="ignore"):
             world = (local @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]).reshape(
                 -1, 3, 3
@@ -200,4 +200,4 @@ def _place(part: Part, chosen: np.ndarray, apart: bool = False) -> Iterator[Soli
             area = np.abs(_normals(world)).sum(axis=1)
         real = (area > 1e-16) & (area < 1e30)
         if real.any():
-            yield Solid(world[real], np.tile(slots, len(matrices))[real], part.surfaces)
+            yield index, Solid(world[real], np.tile(slots, len(matrices))[real], part.surfaces)

@@ -43,7 +43,7 @@ class View:
     @staticmethod
     def from_wire(data: dict[str, Any]) -> "View":
         """The inverse of `to_wire`."""
-        return View(**data | {"matrix": np.array(data["matrix"], float), "shift": tuple(data["shift"])})
+        return replace(View(**data), matrix=np.array(data["matrix"], float), shift=tuple(data["shift"]))
 
 
 def look_at(eye: Any, target: Any, **lens: Any) -> View:

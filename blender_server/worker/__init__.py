@@ -1,1 +1,1 @@
-"""The code that runs inside Blender. Only the zygote imports it, and `server` lists its operations."""
+"""The code that runs inside Blender. Only the zygote imports it, and `operations` lists what it does."""

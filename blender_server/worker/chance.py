@@ -13,12 +13,11 @@ _entropy = random.Random(0)
 
 # Code that names one of these may depend on the clock, on addresses, on the order of a folder or on Python
 # objects left by an earlier call. Its result is saved rather than replayed.
-_UNREPEATABLE = frozenset(
-    """
-    __import__ as_pointer concurrent ctypes datetime driver_namespace eval exec frozenset glob hash id importlib
-    modules os pathlib set tempfile threading time timeit
-    """.split()
-)
+_UNREPEATABLE = {
+    "__import__", "as_pointer", "concurrent", "ctypes", "datetime", "driver_namespace", "eval", "exec",
+    "frozenset", "glob", "hash", "id", "importlib", "modules", "os", "pathlib", "set", "tempfile", "threading",
+    "time", "timeit",
+}  # fmt: skip
 _SET_ADD = dis.opmap["SET_ADD"]
 
 

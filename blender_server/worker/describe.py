@@ -77,9 +77,9 @@ def details(
     entry = summary(item, evaluated, parts)
     data = (evaluated or item).data
     surfaces = {surface.name: surface for part in parts for surface in part.surfaces if surface.name}
+    box = enclose([part.bounds() for part in parts]).tolist() if parts else []
     optional = {
-        "bounds": parts
-        and [numbers(corner) for corner in enclose([part.bounds() for part in parts]).tolist()],
+        "bounds": [numbers(corner) for corner in box],
         "data": item.data and item.data.name,
         "collections": [collection.name for collection in item.users_collection],
         "materials": {name: surface_summary(surface) for name, surface in surfaces.items()},

@@ -19,7 +19,7 @@ _CONTACT = 0.001
 _MAX_MEASURED_TRIANGLES = 5_000_000
 
 _EDITS: dict[str, Callable[..., str]] = {
-    edit.__name__: edit  # type: ignore[misc]
+    edit.__name__: edit
     for edit in (edits.add_primitive, edits.set_transform, edits.set_material, edits.delete_object)
 }
 

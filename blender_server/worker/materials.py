@@ -134,7 +134,10 @@ class _Graph:
         if node.type in ("MIX_SHADER", "ADD_SHADER"):
             one, two = (self._shader(each, groups) for each in node.inputs[-2:])
             if node.type == "ADD_SHADER":
-                sums = {"opacity": max(one.opacity, two.opacity), "emission": one.emission + two.emission}
+                sums: dict[str, Any] = {
+                    "opacity": max(one.opacity, two.opacity),
+                    "emission": one.emission + two.emission,
+                }
                 return _mix(one, two, 0.5)._replace(**sums)
             shares = np.clip(self._range(node.inputs[0], groups).mean(axis=1), 0, 1)
             opacity = min(one.opacity + share * (two.opacity - one.opacity) for share in shares.tolist())
@@ -201,9 +204,9 @@ class _Graph:
             return _spread([[0.15] * 3, [0.5] * 3])
         if kind in ("OBJECT_INFO", "VERTEX_COLOR", "ATTRIBUTE") and self._owner:
             return self._from_owner(node, source.name)
-        colors = [each for each in inputs if each.type == "RGBA"]
-        if colors and source.type == "RGBA" and socket.type == "RGBA":  # A checker, a brick, an adjustment.
-            return _spread([end for each in colors[:2] for end in self._range(each, groups)])
+        swatches = [each for each in inputs if each.type == "RGBA"]
+        if swatches and source.type == "RGBA" and socket.type == "RGBA":  # A checker, a brick, an adjustment.
+            return _spread([end for each in swatches[:2] for end in self._range(each, groups)])
         return _ANY
 
     def _from_owner(self, node: bpy.types.Node, output: str) -> np.ndarray:

@@ -6,7 +6,6 @@ import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 import bpy
 import zmq
@@ -15,29 +14,9 @@ from blender_server import linux, protocol
 from blender_server.errors import Fault
 from blender_server.limits import Limits
 from blender_server.sandbox import Sandbox, set_resource_limits
-from blender_server.worker import changes, chance, cycles, headless, state, survey
+from blender_server.worker import chance, changes, headless, state
 from blender_server.worker.episode import Episode
-
-_episode = Episode()
-
-OPERATIONS: dict[str, Callable[..., Any]] = {
-    "hello": lambda: None,
-    # An episode.
-    "begin": _episode.begin,
-    "edit": _episode.edit,
-    "observe": _episode.observe,
-    "scene_info": _episode.scene_info,
-    "object_info": _episode.object_info,
-    "screenshot": _episode.screenshot,
-    "measure": _episode.measure,
-    "save_state": state.save,
-    "deliver": state.deliver,
-    # A throwaway copy, or a judging.
-    "view_state": state.view,
-    "open": state.open_submission,
-    "survey": survey.survey,
-    "render": cycles.render,
-}
+from blender_server.worker.operations import OPERATIONS
 
 
 def prepare() -> None:

@@ -1,0 +1,202 @@
+"""One run of one task, from its first observation to its grade."""
+
+import shutil
+import tempfile
+from collections import UserDict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from platformdirs import user_state_path
+
+from blender_server import Fault, ServerError, workspace
+from blender_server.limits import MAX_RESULT_CHARS
+from blender_server.session import Session
+from bw_envs import Task
+from bw_gym import toolbox, viewing
+from bw_gym.settings import Settings
+from bw_gym.tools import Reply
+from bw_reward import Evidence, Grade, Judge, JudgeError, grade, media
+
+Observation = dict[str, Any]
+
+_REFERENCE_FRAMES = 8
+_CYCLES_SAMPLES = 4
+_SAVE_SECONDS = 600.0
+
+
+class Error(UserDict[str, str]):
+    """`info["error"]`: a mapping of `kind` and `message`. `dict(error)` makes it plain.
+
+    Gymnasium's vector envs fail when one env's info holds a real dict where another's holds None.
+    """
+
+
+class Episode:
+    """A task being worked on in a Blender session.
+
+    Attributes:
+        session: Its Blender state.
+        steps: The number of actions taken.
+        over: Whether it has ended.
+    """
+
+    def __init__(self, task: Task, variant: int, settings: Settings, judge: Judge) -> None:
+        self.task = task
+        self.variant = variant
+        self.settings = settings
+        self.judge = judge
+        self.max_steps = settings.max_steps or task.max_steps
+        self.step_timeout = settings.step_timeout or task.step_timeout
+        self.steps = 0
+        self.over = False
+        self._references, self._reference = _references(task, settings.frame_size)
+        self.session = Session(
+            {f"inputs/{name}": content for name, content in task.inputs.files.items()},
+            start=task.inputs.start and f"inputs/{task.inputs.start}",
+            seed=variant,
+            frame_size=settings.frame_size if settings.renderer else None,
+            limits=settings.limits,
+            sandbox=settings.sandbox,
+            gpu=settings.device == "auto",
+            threads=settings.threads,
+        )
+        self._look()
+
+    def first(self) -> tuple[Observation, dict[str, Any]]:
+        """The observation and the info that a reset returns."""
+        info = {
+            "task": self.task.name,
+            "variant": self.variant,
+            "inputs": [f"inputs/{name}" for name in self.task.inputs.files],
+            "references": [picture.copy() for picture in self._references],
+            "error": None,
+            "images": [],
+        }
+        return self._observation(""), info
+
+    def step(self, action: Any) -> tuple[Observation, float, dict[str, Any]]:
+        """Takes an action, and returns the observation, the reward and the info.
+
+        Raises:
+            JudgeError: If the episode cannot be scored or go on, through no fault of the policy's.
+        """
+        self.steps += 1
+        try:
+            reply = self._run(action)
+            self.over = reply.submits or self.steps >= self.max_steps
+            if reply.submits or (self.over and self.task.auto_submit):
+                self._deliver(reply)
+            result = self._grade() if self.over else None
+        except (JudgeError, ServerError) as error:
+            self.over = True
+            self.session.freeze()
+            reason = error.reason if isinstance(error, JudgeError) else str(error)
+            raise JudgeError(reason, _keep(self.submission, self.task.name)) from error
+        fault = reply.fault
+        message = _printable(fault.message) if fault else ""
+        info: dict[str, Any] = {
+            "error": fault and Error(kind=fault.kind, message=message),
+            "images": reply.images,
+        }
+        if result:
+            info |= {"submission": str(self.submission), "grade": result.to_dict()}
+        text = "\n".join(filter(None, [reply.text.rstrip("\n") if fault else reply.text, message]))
+        return self._observation(_printable(text)), result.score / 100 if result else 0.0, info
+
+    @property
+    def submission(self) -> Path:
+        """The folder that is judged."""
+        return self.session.workspace / "exports"
+
+    def edit(self, operation: str, /, **arguments: Any) -> Reply:
+        """For tools: runs a worker's operation that may change the scene."""
+        before = self.session.sight
+        output, fault = self.session.edit(operation, timeout=self.step_timeout, **arguments)
+        unrendered = self._look() if self.session.sight is not before else None
+        return Reply(output, fault=fault or unrendered)
+
+    def query(self, operation: str, /, **arguments: Any) -> Any:
+        """For tools: runs a worker's operation that only looks."""
+        return self.session.query(operation, timeout=self.step_timeout, **arguments)
+
+    def close(self) -> None:
+        """Ends its worker and removes its workspace."""
+        self.session.close()
+
+    def _run(self, action: Any) -> Reply:
+        try:
+            tool, arguments = toolbox.parse(action)
+            return tool.function(self, **arguments)
+        except Fault as fault:
+            return Reply(fault=fault)
+
+    def _look(self) -> Fault | None:
+        """Updates the frame. Where Cycles fails, the solid frame stands in and the fault is returned."""
+        size, solid = self.settings.frame_size, self.session.sight.frame
+        self.frame = np.zeros((size, size, 3), np.uint8) if solid is None else solid
+        if self.settings.renderer == "cycles":
+            try:
+                (self.frame,) = viewing.render(self, [("camera", None)], size, _CYCLES_SAMPLES, square=True)
+            except Fault as fault:
+                return Fault(fault.kind, f"The call ran, but its scene cannot be rendered. {fault}")
+        return None
+
+    def _observation(self, result: str) -> Observation:
+        return {
+            "brief": self.task.brief,
+            "frame": self.frame.copy(),
+            "reference": self._reference.copy(),
+            "result": result,
+            "scene": self.session.sight.scene,
+            "steps_left": np.array(max(self.max_steps - self.steps, 0), np.int64),
+        }
+
+    def _deliver(self, reply: Reply) -> None:
+        try:
+            self.session.query("deliver", timeout=_SAVE_SECONDS)
+        except Fault as fault:
+            if shutil.disk_usage(self.session.workspace).free < 2**26:
+                raise JudgeError("The scene could not be saved, because the disk is full.") from fault
+            reply.text, reply.fault = "", Fault(fault.kind, f"The scene could not be saved. {fault}")
+
+    def _grade(self) -> Grade:
+        self.session.freeze()
+        if self.submission.is_symlink():
+            self.submission.unlink()
+        options = self.settings.model_dump(include={"profile", "device", "sandbox", "threads"})
+        with Evidence(self.submission, self.task, limits=self.settings.limits, **options) as evidence:
+            return grade(evidence, self.judge)
+
+
+@lru_cache(maxsize=8)
+def _references(task: Task, size: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """All of a task's reference pictures, and the first one fitted to the observation."""
+    pictures = []
+    for name in task.inputs.references:
+        try:
+            pictures += media.read_pictures(name, task.inputs.files[name], _REFERENCE_FRAMES)
+        except media.MediaError as error:
+            raise ValueError(f"Task {task.name}: the reference {name} is {error}") from error
+    return pictures, media.letterbox(pictures[0], size) if pictures else np.zeros((size, size, 3), np.uint8)
+
+
+def _printable(text: str) -> str:
+    """Text that fits in an observation, and that any encoder can write."""
+    if len(text) > MAX_RESULT_CHARS:
+        kept = MAX_RESULT_CHARS // 2 - 40
+        text = f"{text[:kept]}\n[{len(text) - 2 * kept} characters left out]\n{text[-kept:]}"
+    return text.encode(errors="replace").decode()
+
+
+def _keep(submission: Path, name: str) -> Path:
+    """Copies an unscored submission to where it outlasts this process, if the disk allows."""
+    try:
+        home = user_state_path("bw-gym") / "unscored"
+        home.mkdir(parents=True, exist_ok=True)
+        kept = Path(tempfile.mkdtemp(prefix=f"{Path(name).name}-", dir=home))
+        workspace.mirror(submission, workspace.scan(submission), kept)
+    except (OSError, Fault):
+        return submission
+    return kept

@@ -1,0 +1,1 @@
+"""The local judge: it measures a scene against a task's checks and hidden target, and calls no model."""

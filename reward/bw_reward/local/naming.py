@@ -1,0 +1,37 @@
+"""Which part an object's name nominates it for."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+from bw_reward.scene import Scene, SceneObject
+
+
+@lru_cache(maxsize=65_536)
+def part_named(name: str, parts: tuple[str, ...]) -> str | None:
+    """The longest of `parts` that a name begins with: "leg", "Legs", "Leg.001" and "LegFront" name `Leg`."""
+    words = _words(name)
+    matching = [part for part in parts if _begins(words, _words(part))]
+    return max(matching, key=len, default=None)
+
+
+def nominated(scene: Scene, item: SceneObject, source: str, parts: tuple[str, ...]) -> str | None:
+    """The part for geometry that `item` draws, being an instance of the object `source` if that is given.
+
+    An object without a part's name takes that of the empty that groups it.
+    """
+    names = [source, item.name]
+    while (parent := scene.objects.get(item.facts.get("parent", ""))) and parent.type == "EMPTY":
+        names.append((item := parent).name)
+    return next((part for name in names if (part := part_named(name, parts))), None)
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]", name)]
+
+
+def _begins(words: Sequence[str], part: Sequence[str]) -> bool:
+    """Whether the first words spell the part or its plural, wherever they are split."""
+    whole = "".join(part)
+    forms = (whole, f"{whole}s", f"{whole}es", re.sub("y$", "ies", re.sub("f$", "ves", whole)))
+    return any("".join(words[:count]) in forms for count in range(1, len(words) + 1))
