@@ -9,7 +9,7 @@ import os
 import time
 import weakref
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,6 +71,7 @@ class Session:
         sandbox: Whether the worker is confined.
         gpu: Whether the worker may reach NVIDIA devices.
         threads: The most threads that it computes on.
+        exported: What `export` of a session with the same `files`, `start` and `seed` returned, to go on from.
 
     Attributes:
         workspace: The worker's working folder.
@@ -88,6 +89,7 @@ class Session:
         sandbox: bool = True,
         gpu: bool = False,
         threads: int | None = None,
+        exported: dict[str, Any] | None = None,
     ) -> None:
         self._pool = shared_pool()
         self._home = self._pool.new_folder()
@@ -102,6 +104,10 @@ class Session:
         self._unsaved_seconds = 0.0
         self._checkpoint: _Checkpoint | None = None
         self.workspace = self._home / "workspace"
+        self._live: Worker | None = None
+        if exported:
+            self._resume(exported)
+            return
         for _ in range(3):
             try:
                 self.sight = self._begin(None)
@@ -151,6 +157,30 @@ class Session:
         finally:
             workspace.remove(folder)
 
+    def save_copy(self, folder: Path) -> None:
+        """Fills an empty folder as `exports` would be after a submit, without touching the workspace."""
+        exports = self.workspace / "exports"
+        workspace.mirror(exports, workspace.scan(exports), folder)
+        state = self._home / self._pool.new_name()
+        self._guarded(lambda: self._save_state(state))
+        workspace.remove(folder / "final.blend")
+        (state / "scene.blend").replace(folder / "final.blend")
+        workspace.remove(state)
+
+    def export(self) -> dict[str, Any]:
+        """Returns the whole state as data that `protocol` can pack."""
+        state = self._home / self._pool.new_name()
+        try:
+            return {
+                "whole": self._guarded(lambda: self._save_state(state)),
+                "state": workspace.read_all(state),
+                "workspace": workspace.read_all(self.workspace),
+                "log": [astuple(edit) for edit in self._log],
+                "scene": self.sight.scene,
+            }
+        finally:
+            workspace.remove(state)
+
     def freeze(self) -> None:
         """Ends the worker and keeps the workspace, which nothing can write from then on."""
         self._worker.kill()
@@ -159,6 +189,22 @@ class Session:
         """Ends the worker and removes the workspace."""
         self._worker.close()
         self._remove()
+
+    @property
+    def _worker(self) -> Worker:
+        assert self._live
+        return self._live
+
+    def _resume(self, exported: dict[str, Any]) -> None:
+        folder = self._home / self._pool.new_name()
+        for name in ("state", "workspace"):
+            workspace.write_all(folder / name, exported[name])
+        self._log = [_Edit(*edit) for edit in exported["log"]]
+        self._checkpoint = _Checkpoint(folder, len(self._log), 0.0, exported["whole"])
+        self._saved_listing = workspace.scan(folder / "workspace")
+        self.sight = Sight(exported["scene"], None)
+        if not self._recover():
+            raise ServerError("The snapshot's scene came out differently here, so it cannot be used.")
 
     def _guarded(self, call: Callable[[], T], retries: int = 2) -> T:
         try:
@@ -243,7 +289,7 @@ class Session:
             workspace.mirror(checkpoint.folder / "state", workspace.scan(checkpoint.folder / "state"), state)
         else:
             workspace.populate(self.workspace, self._files)
-        self._worker = Worker(self._home, **self._options)
+        self._live = Worker(self._home, **self._options)
         seen = self._worker.call(
             "begin",
             timeout=_HOUSEKEEPING_SECONDS,
@@ -256,11 +302,12 @@ class Session:
     def _restore_workspace(self, checkpoint: _Checkpoint) -> None:
         # The folder itself stays, since a running worker's right to write is tied to it.
         for entry in self.workspace.iterdir():
-            workspace.remove(entry) if entry.is_dir() and not entry.is_symlink() else entry.unlink()
+            workspace.remove(entry)
         workspace.mirror(checkpoint.folder / "workspace", self._saved_listing, self.workspace)
 
     def _clear(self) -> None:
-        self._worker.kill()
+        if self._live:
+            self._live.kill()
         workspace.remove(self.workspace)
         workspace.remove(self._home / "tmp")
 
@@ -285,7 +332,8 @@ class Session:
             if route in working:
                 continue
             try:
-                if self._replay(route).same_as(self.sight):
+                if (sight := self._replay(route)).same_as(self.sight):
+                    self.sight = sight
                     return True
                 working.append(route)
             except (Fault, OSError) as error:

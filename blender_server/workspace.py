@@ -76,7 +76,7 @@ def mirror(source: Path, listing: Listing, target: Path, earlier: tuple[Path, Li
 def populate(folder: Path, files: Mapping[str, bytes | Path]) -> None:
     """Writes files, given as their bytes or as a path to copy, under their relative names."""
     for name, content in files.items():
-        path = folder / name
+        path = _inside(folder, name)
         path.parent.mkdir(parents=True, exist_ok=True)
         if isinstance(content, bytes):
             path.write_bytes(content)
@@ -84,10 +84,31 @@ def populate(folder: Path, files: Mapping[str, bytes | Path]) -> None:
             shutil.copyfile(content, path)
 
 
+def read_all(folder: Path) -> list[tuple[bytes, bytes | None]]:
+    """The name and the contents of each file below a folder; None for those of a folder."""
+    return [
+        (os.fsencode(name), state and (folder / name).read_bytes()) for name, state in scan(folder).items()
+    ]
+
+
+def write_all(folder: Path, entries: list[tuple[bytes, bytes | None]]) -> None:
+    """The inverse of `read_all`."""
+    folder.mkdir(parents=True)
+    for name, content in entries:
+        path = _inside(folder, os.fsdecode(name))
+        path.mkdir() if content is None else path.write_bytes(content)
+
+
+def _inside(folder: Path, name: str) -> Path:
+    if name.startswith("/") or ".." in name.split("/"):
+        raise ValueError(f"The file name {name!r} leads out of its folder.")
+    return folder / name
+
+
 def remove(folder: Path) -> None:
-    """Removes a folder, even one that a policy nested very deep or made unreadable."""
+    """Removes a file or a folder, even one that a policy nested very deep or made unreadable."""
     try:
-        shutil.rmtree(folder)
+        shutil.rmtree(folder) if stat.S_ISDIR(folder.lstat().st_mode) else folder.unlink()
     except (OSError, RecursionError):
         if os.path.lexists(folder):
             subprocess.run(["chmod", "-R", "u+rwX", folder], check=False, capture_output=True)

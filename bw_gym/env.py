@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +16,11 @@ from bw_envs.registry import TaskName
 from bw_envs.task import MAX_BRIEF_CHARS
 from bw_gym.episode import Episode, Observation
 from bw_gym.settings import Settings
+from bw_gym.snapshot import Snapshot
 from bw_gym.spaces import ToolCall, Unicode
 from bw_reward import Judge, make_judge
 
-_RESET_OPTIONS = ("task", "variant")
+_RESET_OPTIONS = ("task", "variant", "snapshot")
 
 
 class BlenderWorldEnv(gym.Env[Observation, Any]):
@@ -39,7 +40,8 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
 
     ## Starting state
     An empty scene, or the task's start file. The seed picks the task from a list, and its variant.
-    `options={"task": ..., "variant": ...}` picks them outright.
+    `options={"task": ..., "variant": ...}` picks them outright, and `options={"snapshot": ...}` goes on
+    from where `snapshot()` was called.
 
     ## Episode end
     At `submit`, or after `max_steps` actions. Both set `terminated`, since the reward is final.
@@ -54,6 +56,7 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
         frame_size: The side of `frame` and `reference` in pixels.
         max_steps: The actions in an episode. By default the task's.
         step_timeout: The seconds that one action may take. By default the task's.
+        log_dir: A folder in which to record every episode. Many envs and processes may share it.
         sandbox: Whether the policy's code is confined. Turn it off only for code that you trust.
         threads: The most threads that this env's Blender computes on. By default, all cores.
         limits: Caps on memory and disk.
@@ -74,6 +77,7 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
         frame_size: int = 256,
         max_steps: int | None = None,
         step_timeout: float | None = None,
+        log_dir: str | os.PathLike[str] | None = None,
         sandbox: bool = True,
         threads: int | None = None,
         limits: Limits | None = None,
@@ -86,6 +90,7 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
             frame_size=frame_size,
             max_steps=max_steps,
             step_timeout=step_timeout,
+            log_dir=log_dir and Path(log_dir).expanduser().absolute(),
             sandbox=sandbox,
             threads=threads,
             limits=limits,
@@ -139,22 +144,44 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
             )
         choice = self._choices[self.np_random.integers(len(self._choices))]
         drawn = int(self.np_random.integers(2**31)) if seed is None else seed
+        snapshot = None
+        if "snapshot" in options:
+            if len(options) > 1:
+                raise ValueError("A snapshot brings its own task and variant. Pass it alone.")
+            snapshot = Snapshot.from_bytes(
+                options["snapshot"], [c for c in self._choices if isinstance(c, Task)]
+            )
+            options = {"task": snapshot.task, "variant": snapshot.variant}
         variant = operator.index(options.get("variant", drawn))
         if not 0 <= variant < 2**63:
             raise ValueError(f"A seed or a variant must be from 0 to 2**63 - 1, not {variant}.")
-        episode = Episode(
-            self._load(options.get("task", choice), variant), variant, self.settings, self.judge
-        )
+        task = self._load(options.get("task", choice), variant)
+        episode = Episode(task, variant, self.settings, self.judge, seed, snapshot)
         self.close()
         self._episode = episode
         return episode.first()
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         """Runs one tool call."""
-        if self.episode.over:
-            raise gym.error.ResetNeeded("The episode has ended. Call reset().")
-        observation, reward, info = self.episode.step(action)
+        observation, reward, info = self._running().step(action)
         return observation, reward, self.episode.over, False, info
+
+    def snapshot(self) -> bytes:
+        """Returns the scene, the workspace, the task and the step count, for a reset here or anywhere else.
+
+        The bytes hold the hidden criteria, so keep them from the policy.
+        """
+        return self._running().snapshot().to_bytes()
+
+    def note(
+        self, messages: Sequence[Any] = (), usage: Mapping[str, int] | None = None, model: str | None = None
+    ) -> None:
+        """Records with the next step what a model said, and its `input_tokens` and `output_tokens`.
+
+        Without `log_dir` it does nothing.
+        """
+        if recorder := self.episode.recorder:
+            recorder.note(list(messages), usage or {}, model)
 
     def render(self) -> Any:
         """Returns the current frame if `render_mode` is "rgb_array"."""
@@ -165,6 +192,11 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
         if self._episode:
             self._episode.close()
         self._episode = None
+
+    def _running(self) -> Episode:
+        if self.episode.over:
+            raise gym.error.ResetNeeded("The episode has ended. Call reset().")
+        return self.episode
 
     def _load(self, choice: TaskName, variant: int) -> Task:
         task = load_task(choice, variant, self._dataset)

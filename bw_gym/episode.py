@@ -1,7 +1,9 @@
 """One run of one task, from its first observation to its grade."""
 
+import contextlib
 import shutil
 import tempfile
+import time
 from collections import UserDict
 from functools import lru_cache
 from pathlib import Path
@@ -12,11 +14,14 @@ from platformdirs import user_state_path
 
 from blender_server import Fault, ServerError, workspace
 from blender_server.limits import MAX_RESULT_CHARS
+from blender_server.pool import shared_pool
 from blender_server.session import Session
 from bw_envs import Task
 from bw_gym import toolbox, viewing
 from bw_gym.settings import Settings
+from bw_gym.snapshot import Snapshot
 from bw_gym.tools import Reply
+from bw_gym.trajectories.recorder import Recorder
 from bw_reward import Evidence, Grade, Judge, JudgeError, grade, media
 
 Observation = dict[str, Any]
@@ -40,16 +45,26 @@ class Episode:
         session: Its Blender state.
         steps: The number of actions taken.
         over: Whether it has ended.
+        recorder: Its place in the log, if there is one.
     """
 
-    def __init__(self, task: Task, variant: int, settings: Settings, judge: Judge) -> None:
+    def __init__(
+        self,
+        task: Task,
+        variant: int,
+        settings: Settings,
+        judge: Judge,
+        seed: int | None,
+        start: Snapshot | None,
+    ) -> None:
         self.task = task
         self.variant = variant
         self.settings = settings
         self.judge = judge
         self.max_steps = settings.max_steps or task.max_steps
         self.step_timeout = settings.step_timeout or task.step_timeout
-        self.steps = 0
+        self.steps = start.steps if start else 0
+        self._result = start.result if start else ""
         self.over = False
         self._references, self._reference = _references(task, settings.frame_size)
         self.session = Session(
@@ -61,8 +76,17 @@ class Episode:
             sandbox=settings.sandbox,
             gpu=settings.device == "auto",
             threads=settings.threads,
+            exported=start.session if start else None,
         )
         self._look()
+        self.recorder = None
+        if settings.log_dir:
+            options = settings.model_dump(exclude={"log_dir", "render_mode", "threads"})
+            details = {"seed": seed, "judge": judge.name, "settings": options}
+            self.recorder = Recorder(
+                settings.log_dir, task, variant, details, start.to_bytes() if start else None
+            )
+            self._record({}, [])
 
     def first(self) -> tuple[Observation, dict[str, Any]]:
         """The observation and the info that a reset returns."""
@@ -74,7 +98,7 @@ class Episode:
             "error": None,
             "images": [],
         }
-        return self._observation(""), info
+        return self._observation(), info
 
     def step(self, action: Any) -> tuple[Observation, float, dict[str, Any]]:
         """Takes an action, and returns the observation, the reward and the info.
@@ -83,27 +107,42 @@ class Episode:
             JudgeError: If the episode cannot be scored or go on, through no fault of the policy's.
         """
         self.steps += 1
+        began = time.perf_counter()
+        line: dict[str, Any] = {"action": action}
         try:
-            reply = self._run(action)
+            reply = self._run(action, line)
             self.over = reply.submits or self.steps >= self.max_steps
             if reply.submits or (self.over and self.task.auto_submit):
                 self._deliver(reply)
-            result = self._grade() if self.over else None
-        except (JudgeError, ServerError) as error:
-            self.over = True
-            self.session.freeze()
-            reason = error.reason if isinstance(error, JudgeError) else str(error)
-            raise JudgeError(reason, _keep(self.submission, self.task.name)) from error
-        fault = reply.fault
-        message = _printable(fault.message) if fault else ""
-        info: dict[str, Any] = {
-            "error": fault and Error(kind=fault.kind, message=message),
-            "images": reply.images,
-        }
-        if result:
-            info |= {"submission": str(self.submission), "grade": result.to_dict()}
-        text = "\n".join(filter(None, [reply.text.rstrip("\n") if fault else reply.text, message]))
-        return self._observation(_printable(text)), result.score / 100 if result else 0.0, info
+            error = reply.fault and Error(kind=reply.fault.kind, message=_printable(reply.fault.message))
+            text = (
+                "\n".join(filter(None, [reply.text.rstrip("\n"), error["message"]])) if error else reply.text
+            )
+            self._result = _printable(text)
+            self._record(
+                line | {"error": error, "seconds": round(time.perf_counter() - began, 5)}, reply.images
+            )
+            ending = self._finish() if self.over else {}
+        except (JudgeError, ServerError, OSError) as failure:
+            raise self._unscored(failure) from failure
+        reward = ending["grade"]["score"] / 100 if ending else 0.0
+        return self._observation(), reward, {"error": error, "images": reply.images} | ending
+
+    def snapshot(self) -> Snapshot:
+        """Its state now."""
+        return Snapshot(self.task, self.variant, self.steps, self._result, self.session.export())
+
+    def appraise(self, judge: Judge) -> Grade:
+        """The grade that submitting now would get, but for textures that are not packed. Nothing changes."""
+        folder = shared_pool().new_folder()
+        try:
+            self.session.save_copy(folder)
+            with self._evidence(folder) as evidence:
+                return grade(evidence, judge)
+        except (Fault, OSError) as error:
+            raise JudgeError(f"The scene could not be copied: {error}") from error
+        finally:
+            workspace.remove(folder)
 
     @property
     def submission(self) -> Path:
@@ -124,10 +163,16 @@ class Episode:
     def close(self) -> None:
         """Ends its worker and removes its workspace."""
         self.session.close()
+        if self.recorder:
+            with contextlib.suppress(
+                OSError
+            ):  # A full disk has already been reported, by the step that met it.
+                self.recorder.close()
 
-    def _run(self, action: Any) -> Reply:
+    def _run(self, action: Any, line: dict[str, Any]) -> Reply:
         try:
             tool, arguments = toolbox.parse(action)
+            line |= {"tool": tool.name, "arguments": arguments}
             return tool.function(self, **arguments)
         except Fault as fault:
             return Reply(fault=fault)
@@ -143,12 +188,12 @@ class Episode:
                 return Fault(fault.kind, f"The call ran, but its scene cannot be rendered. {fault}")
         return None
 
-    def _observation(self, result: str) -> Observation:
+    def _observation(self) -> Observation:
         return {
             "brief": self.task.brief,
             "frame": self.frame.copy(),
             "reference": self._reference.copy(),
-            "result": result,
+            "result": self._result,
             "scene": self.session.sight.scene,
             "steps_left": np.array(max(self.max_steps - self.steps, 0), np.int64),
         }
@@ -161,13 +206,35 @@ class Episode:
                 raise JudgeError("The scene could not be saved, because the disk is full.") from fault
             reply.text, reply.fault = "", Fault(fault.kind, f"The scene could not be saved. {fault}")
 
-    def _grade(self) -> Grade:
+    def _finish(self) -> dict[str, Any]:
+        """Judges the submission, and returns what the last info says of it."""
         self.session.freeze()
         if self.submission.is_symlink():
             self.submission.unlink()
+        with self._evidence(self.submission) as evidence:
+            result = grade(evidence, self.judge).to_dict()
+        if self.recorder:
+            self.recorder.finish({"reward": result["score"] / 100, "grade": result})
+        return {"submission": str(evidence.submission), "grade": result}
+
+    def _unscored(self, failure: Exception) -> JudgeError:
+        self.over = True
+        self.session.freeze()
+        reason = failure.reason if isinstance(failure, JudgeError) else str(failure)
+        if self.recorder:
+            with contextlib.suppress(OSError):
+                self.recorder.finish({"reward": None, "unscored": reason})
+        return JudgeError(reason, _keep(self.submission, self.task.name))
+
+    def _evidence(self, submission: Path, **more: Any) -> Evidence:
         options = self.settings.model_dump(include={"profile", "device", "sandbox", "threads"})
-        with Evidence(self.submission, self.task, limits=self.settings.limits, **options) as evidence:
-            return grade(evidence, self.judge)
+        return Evidence(submission, self.task, limits=self.settings.limits, **options, **more)
+
+    def _record(self, line: dict[str, Any], images: list[np.ndarray]) -> None:
+        if self.recorder:
+            line |= {"index": self.steps, "result": self._result}
+            frame = self.frame if self.settings.renderer else None
+            self.recorder.step(line, self.session.sight.scene, frame, images)
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """The env's options, checked once."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
@@ -21,6 +22,7 @@ class Settings(BaseModel):
     sandbox: Annotated[bool, Field(strict=True)]
     threads: Annotated[int, Field(ge=1)] | None
     limits: Limits | None
+    log_dir: Path | None
     render_mode: Literal["rgb_array"] | None
 
     @staticmethod

@@ -58,7 +58,7 @@ def picture_size(longer: int, as_rendered: bool) -> tuple[int, int]:
 def open_start(path: str) -> None:
     """Loads a task's start file as an unsaved scene, so that `//` means the workspace."""
     _load_unsaved(Path(path).resolve())
-    _anchor_paths("//" + os.path.dirname(path))
+    _rewrite_paths("//", f"//{os.path.dirname(path)}/")
 
 
 def open_submission(path: str) -> None:
@@ -115,6 +115,7 @@ def restore(state: str) -> None:
             aside.rename(path)
     else:
         _load_unsaved(folder / "scene.blend")
+    _rewrite_paths(notes["workspace"] + "/", f"{folders.workspace}/")  # A snapshot comes from another one.
     _restore_extras(folder, notes)
     shutil.rmtree(folder)
 
@@ -125,7 +126,7 @@ def view(state: str) -> None:
     notes = json.loads((folder / "notes.json").read_text())
     os.chdir(notes["workspace"])
     _load_unsaved(folder / "scene.blend")
-    _anchor_paths(os.path.join(notes["workspace"], os.path.dirname(notes["filepath"])))
+    _rewrite_paths("//", os.path.join(notes["workspace"], os.path.dirname(notes["filepath"]), ""))
     _restore_extras(folder, notes)
 
 
@@ -162,12 +163,13 @@ def _load_unsaved(path: Path) -> None:
     bpy.ops.wm.read_homefile(filepath=str(path), load_ui=False)
 
 
-def _anchor_paths(folder: str) -> None:
-    """Keeps paths that are relative to a file right, now that the scene is no longer that file."""
-    for kind in _WITH_FILES:
-        for data in getattr(bpy.data, kind):
-            if data.filepath.startswith("//") and not getattr(data, "packed_file", None):
-                data.filepath = os.path.join(folder, data.filepath[2:])
+def _rewrite_paths(old: str, new: str) -> None:
+    """Gives the paths that begin in one way another beginning, after the scene has moved."""
+    owners = [data for kind in _WITH_FILES for data in getattr(bpy.data, kind)]
+    owners += [scene.render for scene in bpy.data.scenes] if old != "//" else []
+    for data in owners if old != new else ():
+        if data.filepath.startswith(old) and not getattr(data, "packed_file", None):
+            data.filepath = new + data.filepath.removeprefix(old)
 
 
 def _write(path: Path, relative_remap: bool) -> None:
