@@ -11,6 +11,9 @@ from blender_server.worker.observer import Observer
 
 _CAMERA = "bw-gym camera"
 _observer = Observer()
+_ours: set[int] = set()
+_failed_devices: set[str] = set()
+_as_saved: dict[int, tuple[Any, ...]] = {}
 
 
 def render(
@@ -20,7 +23,7 @@ def render(
     *,
     frame: int | None = None,
     square: bool = True,
-    denoise: bool = True,
+    denoise: str = "fast",
     device: str = "cpu",
 ) -> dict[str, Any]:
     """Renders one picture, leaving geometry, materials, lights and colour management as they are.
@@ -31,7 +34,7 @@ def render(
         samples: Samples per pixel.
         frame: The frame; by default the current one.
         square: If false, the scene camera's picture has the aspect that the scene asks for.
-        denoise: Whether to run the fast denoiser.
+        denoise: "fast" for the quickest denoiser, or "scene" to do as the file says.
         device: "cpu", or "auto" for OptiX, then CUDA, then the CPU.
 
     Returns:
@@ -53,10 +56,10 @@ def render(
             look_through(_observer.view(view))
         for marker, _ in bound:  # They would switch the camera back.
             marker.camera = None
-        _use_cycles(scene, samples, denoise)
-        used = _choose_device(scene, device)
+        _use_cycles(scene, samples)
+        _set_denoiser(scene, denoise)
+        used = _render_on_best_device(scene, device)
         path = state.folders.tmp / "render.png"
-        render_plainly(scene)
         bpy.data.images["Render Result"].save_render(str(path))
         return {"png": path.read_bytes(), "device": used}
     finally:
@@ -68,10 +71,11 @@ def render(
 def look_through(view: View) -> None:
     """Makes a camera of our own the scene's camera."""
     scene = bpy.context.scene
-    camera = scene.objects.get(_CAMERA)
+    camera = next(filter(is_ours, scene.collection.objects), None)
     if camera is None:
         camera = bpy.data.objects.new(_CAMERA, bpy.data.cameras.new(_CAMERA))
         scene.collection.objects.link(camera)
+        _ours.add(camera.session_uid)
     camera.matrix_world = Matrix(view.matrix.tolist())
     lens = camera.data
     lens.type = "ORTHO" if view.orthographic else "PERSP"
@@ -81,8 +85,8 @@ def look_through(view: View) -> None:
 
 
 def is_ours(item: bpy.types.Object) -> bool:
-    """Whether it is the camera that `look_through` made."""
-    return item.name == _CAMERA and item.type == "CAMERA"
+    """Whether it is the camera that `look_through` made. A file may hold another of that name."""
+    return item.original.session_uid in _ours
 
 
 def rendered_layer(scene: bpy.types.Scene) -> bpy.types.ViewLayer:
@@ -100,7 +104,7 @@ def render_plainly(scene: bpy.types.Scene) -> None:
     bpy.ops.render.render(layer=rendered_layer(scene).name)
 
 
-def _use_cycles(scene: bpy.types.Scene, samples: int, denoise: bool) -> None:
+def _use_cycles(scene: bpy.types.Scene, samples: int) -> None:
     settings, cycles = scene.render, scene.cycles
     if cycles.samples != samples:
         settings.use_persistent_data = False  # The kept session would go on with the old count.
@@ -112,19 +116,36 @@ def _use_cycles(scene: bpy.types.Scene, samples: int, denoise: bool) -> None:
     settings.image_settings.color_mode, settings.image_settings.color_depth = "RGB", "8"
     settings.image_settings.compression = 15
     cycles.samples, cycles.time_limit, cycles.use_layer_samples = samples, 0, "IGNORE"
-    cycles.use_denoising, cycles.denoiser, cycles.denoising_prefilter = denoise, "OPENIMAGEDENOISE", "NONE"
-    cycles.denoising_quality = "FAST"
-    rendered_layer(scene).cycles.use_denoising = True
 
 
-def _choose_device(scene: bpy.types.Scene, device: str) -> str:
+def _set_denoiser(scene: bpy.types.Scene, denoise: str) -> None:
+    cycles, layer = scene.cycles, rendered_layer(scene).cycles
+    saved = _as_saved.setdefault(
+        scene.session_uid,
+        (cycles.use_denoising, layer.use_denoising, cycles.denoising_prefilter, cycles.denoising_quality),
+    )
+    cycles.denoiser = "OPENIMAGEDENOISE"  # The only one that every device has.
+    cycles.use_denoising, layer.use_denoising, cycles.denoising_prefilter, cycles.denoising_quality = (
+        saved if denoise == "scene" else (True, True, "NONE", "FAST")
+    )
+
+
+def _render_on_best_device(scene: bpy.types.Scene, device: str) -> str:
     preferences = bpy.context.preferences.addons["cycles"].preferences
     for kind in ("OPTIX", "CUDA") if device == "auto" else ():
-        if any(found.type == kind for found in preferences.get_devices_for_type(kind)):
-            preferences.compute_device_type = kind
-            for found in preferences.devices:
-                found.use = found.type == kind
-            scene.cycles.device = "GPU"
-            return kind
+        if kind in _failed_devices:
+            continue
+        try:
+            if any(found.type == kind for found in preferences.get_devices_for_type(kind)):
+                preferences.compute_device_type = kind
+                for found in preferences.devices:
+                    found.use = found.type == kind
+                scene.cycles.device = "GPU"
+                render_plainly(scene)
+                return kind
+        except RuntimeError:  # No kernel for this card, or too little memory on it.
+            scene.render.use_persistent_data = False  # Drops the session that failed.
+        _failed_devices.add(kind)
     scene.cycles.device = "CPU"
+    render_plainly(scene)
     return "CPU"

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from blender_server.worker import cycles, state, survey
+from blender_server.worker import cycles, inspection, state, survey
 from blender_server.worker.episode import Episode
 
 _episode = Episode()
@@ -22,7 +22,9 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "deliver": state.deliver,
     # A throwaway copy, or a judging.
     "view_state": state.view,
-    "open": state.open_submission,
+    "open": inspection.open_submission,
+    "project": inspection.project,
+    "probe": inspection.probe,
     "survey": survey.survey,
     "render": cycles.render,
 }

@@ -2,12 +2,15 @@
 
 import threading
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from blender_server import Fault, Limits, ServerError
 from blender_server.client import Worker
 from blender_server.errors import Interrupted
 from bw_reward.errors import UnusableSubmission
+
+if TYPE_CHECKING:
+    from bw_reward.scene import Scene
 
 BLEND = "final.blend"
 
@@ -68,6 +71,25 @@ class Viewer:
                             f"{BLEND} cannot be opened or rendered. {failure}"
                         ) from fault
         raise ServerError(f"The judge's Blender failed {_TRIES} times. {failure}")
+
+    def survey(self, **arguments: Any) -> "Scene":
+        """Reads the scene as a render would show it. The arguments are those of the worker's `survey`."""
+        from bw_reward.scene import Scene
+
+        try:
+            return Scene.from_survey(self.call("survey", **arguments))
+        except ValueError as error:
+            raise UnusableSubmission(f"{BLEND} is damaged: {error}.") from error
+
+    def throwaway(self) -> Worker:
+        """A worker of its own with the file open, for calls whose failure says nothing about the file."""
+        worker = Worker(readable=[self._submission], **self._options)
+        try:
+            worker.call("open", timeout=_OPEN_SECONDS, path=str(self._submission / BLEND))
+        except BaseException:
+            worker.close()
+            raise
+        return worker
 
     def close(self) -> None:
         """Ends the worker. A later call starts another."""

@@ -1,0 +1,1 @@
+"""The eight views: finding the subject, placing cameras, and rendering them."""
