@@ -19,6 +19,7 @@ from blender_server.limits import MAX_RESULT_CHARS, Limits
 from blender_server.pool import Pool, shared_pool
 
 _WATCH_MS = 50
+_MOST_CREDIT = 200
 _START_SECONDS = 120
 _MAX_REPLY_BYTES = 2**31 - 1
 _MAX_THREADS = 256 + 8 * (os.cpu_count() or 1)
@@ -140,7 +141,7 @@ class Worker:
     def _exchange(self, socket: zmq.Socket, request: bytes, timeout: float) -> Any:
         deadline = time.monotonic() + timeout
         next_look = time.monotonic() + _WATCH_MS / 1000
-        sent = False
+        sent, queued, credit = False, None, 0.0
         while True:
             if not sent:
                 with contextlib.suppress(zmq.Again):  # The worker has yet to connect, or has died.
@@ -160,8 +161,13 @@ class Worker:
             elif self._held.process in ready:
                 raise _explain_exit(self._pool.reap(self.pid))
             now = time.monotonic()
-            if now > deadline:
-                self.starved = self._processor_seconds() < timeout / 4
+            if now > next_look or now > deadline + credit:
+                # Time spent waiting for a core is not the call's: many envs may share few cores.
+                waited = self._seconds_queued()
+                queued = waited if queued is None else queued
+                credit = min(waited - queued, _MOST_CREDIT * timeout)
+            if now > deadline + credit:
+                self.starved = credit == _MOST_CREDIT * timeout
                 raise Fault("timeout", f"The call did not finish within {timeout:g} s.")
             if now > next_look:
                 self._watch()
@@ -179,10 +185,10 @@ class Worker:
             open_files = (path.stat() for path in Path(f"/proc/{self.pid}/fd").iterdir())
             self._check_disk(sum(file.st_size for file in open_files if file.st_nlink == 0))
 
-    def _processor_seconds(self) -> float:
+    def _seconds_queued(self) -> float:
+        """How long it has been ready to run while other processes had the cores."""
         with contextlib.suppress(OSError):
-            fields = Path(f"/proc/{self.pid}/stat").read_bytes().rpartition(b")")[2].split()
-            return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+            return int(Path(f"/proc/{self.pid}/schedstat").read_bytes().split()[1]) / 1e9
         return 0.0
 
     def _check_memory(self, used: int) -> None:

@@ -42,7 +42,8 @@ _HARMLESS = """
     writev
 """
 # Landlock does not cover these. They do nothing and report success, so that `shutil.copy` still works.
-_IGNORED = "chmod fchmod fchmodat utime utimes utimensat listxattr llistxattr flistxattr"
+# ZeroMQ's threads, which may start late, abort if they cannot set their scheduler.
+_IGNORED = "chmod fchmod fchmodat utime utimes utimensat listxattr llistxattr flistxattr sched_setscheduler"
 _FCNTL = (0, 1, 2, 3, 4, 1030)  # Duplicating and flags; no locks, leases or signal owners.
 _IOCTL = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)  # Terminal queries, non-blocking, close-on-exec.
 _CLONE_THREAD = 0x10000

@@ -21,6 +21,7 @@ from bw_gym import toolbox, viewing
 from bw_gym.settings import Settings
 from bw_gym.snapshot import Snapshot
 from bw_gym.tools import Reply
+from bw_gym.trajectories.layout import EVIDENCE
 from bw_gym.trajectories.recorder import Recorder
 from bw_reward import Evidence, Grade, Judge, JudgeError, grade, media
 
@@ -200,6 +201,8 @@ class Episode:
 
     def _deliver(self, reply: Reply) -> None:
         try:
+            with contextlib.suppress(Fault):  # The score hangs on it, so a recovered worker tries again.
+                return self.session.query("deliver", timeout=_SAVE_SECONDS)
             self.session.query("deliver", timeout=_SAVE_SECONDS)
         except Fault as fault:
             if shutil.disk_usage(self.session.workspace).free < 2**26:
@@ -211,7 +214,9 @@ class Episode:
         self.session.freeze()
         if self.submission.is_symlink():
             self.submission.unlink()
-        with self._evidence(self.submission) as evidence:
+        with self._evidence(
+            self.submission, folder=self.recorder and self.recorder.folder / EVIDENCE
+        ) as evidence:
             result = grade(evidence, self.judge).to_dict()
         if self.recorder:
             self.recorder.finish({"reward": result["score"] / 100, "grade": result})

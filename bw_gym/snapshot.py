@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import zstandard
@@ -10,6 +9,7 @@ import zstandard
 from blender_server import protocol
 from bw_envs import Task
 from bw_envs.record import from_record, to_record
+from bw_reward.files import read_bytes
 
 MAGIC = b"bw-gym snapshot\n"
 VERSION = 1
@@ -33,9 +33,7 @@ class Snapshot:
 
     def to_bytes(self) -> bytes:
         """Encodes it."""
-        task = to_record(
-            self.task, self.variant, lambda file: file.read_bytes() if isinstance(file, Path) else file
-        )
+        task = to_record(self.task, self.variant, read_bytes)
         data = {
             "version": VERSION,
             "task": task,

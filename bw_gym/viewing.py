@@ -7,19 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from charset_normalizer import from_bytes
 
 from blender_server import Fault
 from blender_server.errors import Interrupted
-from bw_reward import media
+from bw_reward import files, media
 
 if TYPE_CHECKING:
     from bw_gym.episode import Episode
-
-_PAGE_CHARS = 12_000
-_MAX_TEXT_BYTES = 64 * 2**20
-# Guessing among all code pages misreads short files, so only those that briefs come in are tried.
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
 def render(
@@ -59,32 +53,13 @@ def view_file(workspace: Path, path: str, offset: int, frames: int) -> tuple[str
             raise Fault("invalid_action", "Only files in the working folder can be viewed, and no links.")
         if file.is_dir():
             names = sorted(each.name + "/" * each.is_dir(follow_symlinks=False) for each in os.scandir(file))
-            return _page("\n".join(names) or "The folder is empty.", offset), []
+            return files.page("\n".join(names) or "The folder is empty.", offset), []
         if not file.is_file():
             raise Fault(
                 "invalid_action", f"There is no file {path!r}. View 'inputs' to list the task's files."
             )
-        if file.suffix.lower() in media.IMAGE_SUFFIXES:
-            picture = media.read_image(file)
-            return f"A picture of {picture.shape[1]} x {picture.shape[0]}.", [picture]
-        if file.suffix.lower() in media.VIDEO_SUFFIXES:
-            clip = media.read_clip(file, frames)
-            shown = ", ".join(str(index + 1) for index in clip.indices)
-            return f"A video of {clip.length} frames at {clip.fps:g} fps. Shown: frames {shown}.", clip.frames
-        size = file.stat().st_size
-        text = (
-            from_bytes(file.read_bytes(), cp_isolation=_ENCODINGS).best() if size <= _MAX_TEXT_BYTES else None
-        )
-        if text is None:
-            return f"A file of {size} bytes that is not text, or too long to show. Read it from code.", []
-        return _page(str(text).replace("\r\n", "\n").replace("\r", "\n"), offset), []
+        return files.show_file(path, file, offset, frames)
     except (OSError, ValueError) as error:
         raise Fault(
             "invalid_action", f"{path!r} cannot be viewed: {getattr(error, 'strerror', error)}."
         ) from error
-
-
-def _page(text: str, offset: int) -> str:
-    end = offset + _PAGE_CHARS
-    more = f"\n[{len(text) - end} characters left out; go on with offset={end}]" if end < len(text) else ""
-    return text[offset:end] + more

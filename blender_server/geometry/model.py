@@ -1,11 +1,12 @@
 """What an object looks like once Blender has evaluated it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+
+from blender_server.lazy import lazy
 
 Vector = tuple[float, float, float]
 
@@ -63,7 +64,7 @@ class Mesh:
         ):
             raise ValueError("not a valid triangle mesh")
 
-    @cached_property
+    @lazy
     def box(self) -> np.ndarray:
         """The lowest and the highest corner, (2, 3)."""
         return _bounds(self.vertices, np.eye(4, dtype=np.float32)[None])

@@ -10,6 +10,13 @@ import numpy as np
 from numba import njit
 
 _LEAF = 4
+_SPREAD_BITS = (
+    (32, 0x001F00000000FFFF),
+    (16, 0x001F0000FF0000FF),
+    (8, 0x100F00F00F00F00F),
+    (4, 0x10C30C30C30C30C3),
+    (2, 0x1249249249249249),
+)
 _TRIANGLES = "f8[:, :, ::1]"
 _JIT: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
 
@@ -125,10 +132,13 @@ def build_tree(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sorts (m, 3, 3) finite triangles along a Z-order curve, and returns them with their nodes' boxes."""
     centres = triangles[:, 0] + triangles[:, 1] + triangles[:, 2]
     centres -= centres.min(axis=0)
-    cells = (centres * (1023 / max(centres.max(), 1e-30))).astype(np.uint32)
-    for shift, mask in ((16, 0x030000FF), (8, 0x0300F00F), (4, 0x030C30C3), (2, 0x09249249)):
+    cells = (centres * ((2**20 - 1) / max(centres.max(), 1e-30))).astype(np.int64)
+    for shift, mask in _SPREAD_BITS:
         cells = (cells | cells << shift) & mask
-    ordered = triangles[np.argsort(cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2, kind="stable")]
+    # A floor's few huge triangles go last, or they would swell the boxes of all their neighbours.
+    reach = np.abs(triangles[:, 1] - triangles[:, 0]).sum(axis=1)
+    huge = (reach > 100 * reach.mean()).astype(np.int64)
+    ordered = triangles[np.argsort(cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2 | huge << 61)]
     return ordered, _fit_nodes(ordered)
 
 
@@ -201,9 +211,12 @@ def distances(points: np.ndarray, triangles: np.ndarray, nodes: np.ndarray, limi
     return result
 
 
-@njit(f"f8[:, ::1](f8[:, ::1], f8[:, ::1], {_TRIANGLES}, {_TRIANGLES})", cache=True, **_JIT)
-def cast(origins: np.ndarray, directions: np.ndarray, triangles: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-    """For each ray: the distance to its first hit (or infinity), and the faces it leaves less those it enters."""
+@njit(f"f8[:, ::1](f8[:, ::1], f8[:, ::1], {_TRIANGLES}, {_TRIANGLES}, f8)", cache=True, **_JIT)
+def cast(origins: Any, directions: Any, triangles: Any, nodes: Any, enough: float) -> np.ndarray:
+    """For each ray: the distance to its first hit (or infinity), and the faces it leaves less those it enters.
+
+    A ray is followed no further once it has a hit nearer than `enough`.
+    """
     leaves = len(nodes) // 2
     result = np.empty((len(origins), 2))
     stack = np.empty(80, np.int64)
@@ -211,14 +224,14 @@ def cast(origins: np.ndarray, directions: np.ndarray, triangles: np.ndarray, nod
         origin = origins[n, 0], origins[n, 1], origins[n, 2]
         direction = directions[n, 0], directions[n, 1], directions[n, 2]
         first, winding, stack[0], size = np.inf, 0.0, 1, 1
-        while size:
+        inverse = 1 / (direction[0] + 1e-30), 1 / (direction[1] + 1e-30), 1 / (direction[2] + 1e-30)
+        while size and first >= enough:
             size -= 1
             i = stack[size]
             enter, leave = 0.0, np.inf if nodes[i, 0, 0] <= nodes[i, 1, 0] else -1.0
             for axis in range(3):
-                inverse = 1 / (direction[axis] + 1e-30)
-                a = (nodes[i, 0, axis] - 1e-9 - origin[axis]) * inverse
-                b = (nodes[i, 1, axis] + 1e-9 - origin[axis]) * inverse
+                a = (nodes[i, 0, axis] - 1e-9 - origin[axis]) * inverse[axis]
+                b = (nodes[i, 1, axis] + 1e-9 - origin[axis]) * inverse[axis]
                 enter, leave = max(enter, min(a, b)), min(leave, max(a, b))
             if enter > leave:
                 continue

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from blender_server.geometry import proximity
 from blender_server.geometry.model import Mesh, Part, Surface
+from blender_server.lazy import lazy
 
 # Oblique, so that they do not run along the edges of axis-aligned models.
 _RAYS = np.array([(0.53, 0.61, 0.589), (-0.71, 0.37, -0.599), (0.29, -0.83, -0.476), (-0.41, -0.47, 0.782)])
@@ -44,7 +44,7 @@ class Solid:
         ]
         return Solid(np.concatenate([each.triangles for each in solids]), np.concatenate(slots), tuple(index))
 
-    @cached_property
+    @lazy
     def box(self) -> np.ndarray:
         """The lowest and the highest corner, (2, 3)."""
         axes = self.triangles.reshape(-1, 3).T
@@ -60,17 +60,17 @@ class Solid:
         """The middle of its box."""
         return (self.box[0] + self.box[1]) / 2
 
-    @cached_property
+    @lazy
     def normals(self) -> np.ndarray:
         """Each triangle's normal, as long as its area."""
         return _normals(self.triangles)
 
-    @cached_property
+    @lazy
     def areas(self) -> np.ndarray:
         """Each triangle's area."""
         return np.linalg.norm(self.normals, axis=1)
 
-    @cached_property
+    @lazy
     def part(self) -> Part:
         """The same triangles in the form that is drawn."""
         vertices = self.triangles.reshape(-1, 3).astype(np.float32)
@@ -78,13 +78,20 @@ class Solid:
         mesh = Mesh(vertices, indices, self.slots.astype(np.int32))
         return Part(mesh, self.surfaces, np.eye(4, dtype=np.float32)[None], "")
 
-    @cached_property
+    @lazy
     def _tree(self) -> tuple[np.ndarray, np.ndarray]:
         return proximity.build_tree(self.triangles)
 
     def moved(self, offset: np.ndarray, scale: float = 1.0) -> "Solid":
         """A copy that is scaled about the origin and then moved."""
         return Solid(self.triangles * scale + offset, self.slots, self.surfaces)
+
+    def opaque(self) -> "Solid | None":
+        """The triangles that block sight and light, or None if none do."""
+        blocks = np.array([each.opacity * (1 - each.transmission) > 0.5 for each in self.surfaces])[
+            self.slots
+        ]
+        return Solid(self.triangles[blocks], self.slots[blocks], self.surfaces) if blocks.any() else None
 
     def sample(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """Points spread evenly over the surface, the same at every call, and the triangle under each."""
@@ -99,9 +106,12 @@ class Solid:
         """How far each point is from the surface, up to `limit`."""
         return proximity.distances(np.ascontiguousarray(points, float), *self._tree, limit)
 
-    def cast(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
-        """How far each ray runs until it meets the surface; infinite where it misses."""
-        return self._trace(origins, directions)[:, 0]
+    def cast(self, origins: np.ndarray, directions: np.ndarray, enough: float = 0.0) -> np.ndarray:
+        """How many times its direction each ray runs until it meets the surface; infinite where it misses.
+
+        Any hit nearer than `enough` may be returned instead of the first.
+        """
+        return self._trace(origins, directions, enough)[:, 0]
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         """Whether each point lies inside a closed part of the surface."""
@@ -130,9 +140,9 @@ class Solid:
         """Whether the two come within `tolerance` of each other."""
         return self.gap(other, tolerance, tolerance * 1.001 + 1e-12) <= tolerance
 
-    def _trace(self, origins: np.ndarray, directions: np.ndarray) -> np.ndarray:
+    def _trace(self, origins: np.ndarray, directions: np.ndarray, enough: float = 0.0) -> np.ndarray:
         rays = (np.array(array, float).reshape(-1, 3) for array in np.broadcast_arrays(origins, directions))
-        return proximity.cast(*map(np.ascontiguousarray, rays), *self._tree)
+        return proximity.cast(*map(np.ascontiguousarray, rays), *self._tree, enough)
 
 
 def islands(part: Part) -> Iterator[tuple[int, Solid]]:

@@ -53,8 +53,7 @@ def look_at(eye: Any, target: Any, **lens: Any) -> View:
     level = math.hypot(back[0], back[1])
     x, y = (-back[1] / level, back[0] / level) if level > 1e-6 else (1.0, 0.0)
     matrix = np.eye(4)
-    matrix[:3] = np.array([(x, y, 0), (y * back[2], -x * back[2], x * back[1] - y * back[0]), back, eye]).T
-    matrix[:2, 1] *= -1
+    matrix[:3] = np.array([(x, y, 0), (-y * back[2], x * back[2], y * back[0] - x * back[1]), back, eye]).T
     return View(matrix, **lens)
 
 

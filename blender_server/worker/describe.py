@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from blender_server.geometry.model import Part, Surface, enclose
+from blender_server.worker.reading import read_array
 
 _MAX_ITEMS = 12
 _PLAIN_PROPERTIES = ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM")
@@ -97,6 +98,8 @@ def details(
             "faces": len(mesh.polygons),
             "uv": mesh.uv_layers.keys(),
         }
+        if evaluated and not data.is_editmode and data.uv_layers.active and len(data.loops):
+            entry["mesh"]["unwrapped"] = _unwrapped(data)
         if mesh.shape_keys:
             entry["shape_keys"] = mesh.shape_keys.key_blocks.keys()
     elif item.type == "LIGHT":
@@ -152,6 +155,15 @@ def _dimensions(matrix: Matrix, parts: Sequence[Part]) -> list[float]:
     space = np.array(matrix.to_quaternion().inverted().to_matrix().to_4x4())
     low, high = enclose([part.bounds(space) for part in parts])
     return (high - low).tolist()
+
+
+def _unwrapped(mesh: bpy.types.Mesh) -> float:
+    """The share of its triangles that take up room in its UV map."""
+    places = read_array(mesh.uv_layers.active.uv, "vector", np.float32, 2)
+    corners = read_array(mesh.loop_triangles, "loops", np.uint32, 3)
+    a, b, c = places[corners[:: len(corners) // 5000 + 1].T]
+    u, v = b - a, c - a
+    return round(float(np.mean(np.abs(u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]) > 1e-12)), 3)
 
 
 def _animation(item: bpy.types.Object) -> dict[str, Any]:

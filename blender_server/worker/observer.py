@@ -2,7 +2,6 @@
 
 import json
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import bpy
@@ -11,6 +10,7 @@ import numpy as np
 from blender_server.geometry.model import Part, enclose
 from blender_server.geometry.raster import Drawable, rasterize
 from blender_server.geometry.view import DIRECTIONS, View, fit, subject_box
+from blender_server.lazy import lazy
 from blender_server.worker import changes, describe, reading
 from blender_server.worker.materials import Materials
 
@@ -26,11 +26,11 @@ class _Seen:
     instancing: bool
     renders: bool
 
-    @cached_property
+    @lazy
     def drawable(self) -> Drawable:
         return Drawable(self.body.parts if self.renders else ())
 
-    @cached_property
+    @lazy
     def box(self) -> bytes:
         parts = self.drawable.parts
         return enclose([part.bounds() for part in parts]).tobytes() if parts else b""

@@ -126,7 +126,7 @@ class Reader:
         return self._meshes[key]
 
 
-def _read(items: bpy.types.bpy_prop_collection, name: str, dtype: type, *shape: int) -> np.ndarray:
+def read_array(items: bpy.types.bpy_prop_collection, name: str, dtype: type, *shape: int) -> np.ndarray:
     """Reads a property in bulk. Only its own dtype takes Blender's fast path."""
     values: np.ndarray = np.empty((len(items), *shape), dtype)
     items.foreach_get(name, values.ravel())
@@ -137,15 +137,15 @@ def _read_mesh(data: bpy.types.Mesh) -> Mesh:
     attributes = data.attributes
     if not len(data.loops):
         return Mesh(np.empty((0, 3), np.float32), np.empty((0, 3), np.int32), np.empty(0, np.int32))
-    vertices = _read(attributes["position"].data, "vector", np.float32, 3)
-    corners = _read(attributes[".corner_vert"].data, "value", np.int32)
+    vertices = read_array(attributes["position"].data, "vector", np.float32, 3)
+    corners = read_array(attributes[".corner_vert"].data, "value", np.int32)
     # Checked before Blender triangulates, which would read out of bounds.
     if corners.view(np.uint32).max() >= len(vertices):
         raise ValueError(f"the mesh {data.name!r} has a face whose vertices do not exist")
-    triangles = corners.take(_read(data.loop_triangles, "loops", np.uint32, 3))
+    triangles = corners.take(read_array(data.loop_triangles, "loops", np.uint32, 3))
     slots = np.zeros(len(triangles), np.int32)
     indices = attributes.get("material_index")
     if indices and indices.domain == "FACE" and indices.data_type == "INT":
-        faces = _read(data.loop_triangle_polygons, "value", np.int32)
-        slots = _read(indices.data, "value", np.int32).take(faces)
+        faces = read_array(data.loop_triangle_polygons, "value", np.int32)
+        slots = read_array(indices.data, "value", np.int32).take(faces)
     return Mesh(vertices, triangles, slots)

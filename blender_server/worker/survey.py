@@ -4,10 +4,13 @@ The viewport's depsgraph differs from a render's (subdivision levels, `hide_rend
 Only a render engine is handed the latter, so the survey is one that reads instead of drawing.
 """
 
+from collections.abc import Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Euler
 
 from blender_server.geometry.model import Mesh
 from blender_server.geometry.view import View
@@ -16,6 +19,7 @@ from blender_server.worker.materials import Materials
 
 _found: list[Any] = []
 _materials = Materials()
+_saved_frames: dict[int, int] = {}
 
 
 class _Surveyor(bpy.types.RenderEngine):
@@ -30,12 +34,19 @@ class _Surveyor(bpy.types.RenderEngine):
             _found.append(error)
 
 
-def survey(frame: int | None = None) -> dict[str, Any]:
-    """Returns the scene's settings, objects and render-visible geometry at a frame, or at the current one."""
+def survey(frame: int | None = None, bend: Sequence[str] = (), mute: Sequence[str] = ()) -> dict[str, Any]:
+    """Returns the scene's settings, objects and render-visible geometry.
+
+    Args:
+        frame: The frame; by default the one at which the scene was first surveyed.
+        bend: An armature's name and one of its bones', to turn that bone for this survey.
+        mute: Types of modifier to switch off for this survey.
+    """
     if not _Surveyor.is_registered:
         bpy.utils.register_class(_Surveyor)
     scene = bpy.context.scene
-    simulation.go_to(scene.frame_current if frame is None else frame)
+    _saved_frames.setdefault(scene.session_uid, scene.frame_current)
+    simulation.go_to(_saved_frames[scene.session_uid] if frame is None else frame)
     settings = scene.render
     facts = describe.timeline(scene) | {
         "engine": settings.engine,
@@ -48,18 +59,33 @@ def survey(frame: int | None = None) -> dict[str, Any]:
         "unit_scale": scene.unit_settings.scale_length,
         "simulated": simulation.is_simulated(scene),
     }
-    names = ("engine", "resolution_x", "resolution_y", "resolution_percentage", "use_persistent_data")
-    kept, camera = [getattr(settings, name) for name in names], scene.camera
-    try:
-        if not camera:
+    with ExitStack() as undo:
+
+        def change(owner: Any, **values: Any) -> None:
+            for name, value in values.items():
+                old = getattr(owner, name)
+                undo.callback(setattr, owner, name, old.copy() if name == "matrix_basis" else old)
+                setattr(owner, name, value)
+
+        change(scene, camera=scene.camera)
+        if not scene.camera:
             cycles.look_through(View(np.eye(4)))
-        settings.engine, settings.resolution_x, settings.resolution_y = _Surveyor.bl_idname, 4, 4
-        settings.use_persistent_data = False
+        change(
+            settings, engine=_Surveyor.bl_idname, resolution_x=4, resolution_y=4, resolution_percentage=100
+        )
+        change(settings, use_persistent_data=False, use_compositing=False, use_sequencer=False)
+        change(settings.image_settings, file_format="PNG")  # A video format would refuse so small a picture.
+        for item in scene.objects if mute else ():
+            for modifier in item.modifiers:
+                if modifier.type in mute:
+                    change(modifier, show_render=False)
+        if bend:
+            rig = scene.objects[bend[0]]
+            if rig.animation_data:  # Its keys would put the bone back.
+                change(rig.animation_data, action=None, use_nla=False)
+            bone = rig.pose.bones[bend[1]]
+            change(bone, matrix_basis=bone.matrix_basis @ Euler((0.5, 0, 0.3)).to_matrix().to_4x4())
         cycles.render_plainly(scene)
-    finally:
-        scene.camera = camera
-        for name, value in zip(names, kept, strict=True):
-            setattr(settings, name, value)
     found = _found.pop()
     if isinstance(found, Exception):
         raise found

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +12,7 @@ import numpy as np
 import zstandard
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, ValidationError
 
+from blender_server.lazy import lazy
 from bw_envs import Task
 from bw_envs.record import from_record
 from bw_gym.trajectories import layout
@@ -154,7 +154,7 @@ class Trajectory:
         """Its folder's name, which sorts by the time at which it started."""
         return self.folder.name
 
-    @cached_property
+    @lazy
     def task(self) -> Task:
         """Its task. That has its program checks if the family that made it is known here, and unchanged."""
         return from_record(self.header["task"], self.input_file)
@@ -165,7 +165,7 @@ class Trajectory:
             raise ValueError(f"{self.folder / layout.HEADER} is damaged: {digest!r} is not a SHA-256.")
         return self.folder.resolve().parent / layout.FILES / digest
 
-    @cached_property
+    @lazy
     def steps(self) -> list[Step]:
         """The reset, then every finished step."""
         path = self.folder / layout.STEPS
@@ -190,7 +190,7 @@ class Trajectory:
         """The steps after the reset."""
         return self.steps[1:]
 
-    @cached_property
+    @lazy
     def result(self) -> Mapping[str, Any]:
         """`result.json`: `grade`, or why it is `unscored`. Empty if the episode did not end."""
         path = self.folder / layout.RESULT
@@ -201,7 +201,7 @@ class Trajectory:
         """How it ended."""
         return "scored" if self.grade else "unscored" if self.result else "unfinished"
 
-    @cached_property
+    @lazy
     def grade(self) -> Grade | None:
         """The grade that its reward came from."""
         try:

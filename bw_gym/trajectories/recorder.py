@@ -1,8 +1,6 @@
 """Writes an episode as it goes. Each has a folder of its own, so any number of writers can share a log."""
 
-import hashlib
 import json
-import os
 import re
 import reprlib
 import secrets
@@ -21,6 +19,7 @@ import zstandard
 from bw_envs import Task
 from bw_envs.record import to_record
 from bw_gym.trajectories import layout
+from bw_reward.store import json_bytes, replacing, sha256, write_whole
 
 
 class Recorder:
@@ -54,7 +53,7 @@ class Recorder:
             "versions": _versions(),
             "task": to_record(task, variant, lambda file: _store(log_dir, file)),
         }
-        write_json(self.folder / layout.HEADER, header)
+        write_whole(self.folder / layout.HEADER, json_bytes(header))
 
     def note(self, messages: list[Any], usage: Mapping[str, int], model: str | None) -> None:
         """Keeps a model's messages and tokens for the next step."""
@@ -83,7 +82,7 @@ class Recorder:
 
     def finish(self, result: dict[str, Any]) -> None:
         """Writes how the episode ended."""
-        write_json(self.folder / layout.RESULT, result)
+        write_whole(self.folder / layout.RESULT, json_bytes(result))
         self.close()
 
     def close(self) -> None:
@@ -107,13 +106,6 @@ class Recorder:
         return place if isinstance(value, str) else place | {"shape": value.shape}
 
 
-def write_json(path: Path, value: Any) -> None:
-    """Writes a JSON file that is either whole or absent."""
-    partial = path.with_name(f".{secrets.token_hex(6)}.partial")
-    partial.write_text(json.dumps(value, indent=1, default=_plain))
-    os.replace(partial, path)
-
-
 def _plain(value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
@@ -129,21 +121,13 @@ def _versions() -> dict[str, str]:
 
 
 def _store(log_dir: Path, content: bytes | Path) -> str:
-    digest = (
-        hashlib.sha256(content).hexdigest()
-        if isinstance(content, bytes)
-        else _digest(content, content.stat())
-    )
-    path = log_dir / layout.FILES / digest
-    if not path.exists():
-        path.parent.mkdir(exist_ok=True)
-        partial = path.with_name(f".{secrets.token_hex(6)}.partial")
-        partial.write_bytes(content) if isinstance(content, bytes) else shutil.copyfile(content, partial)
-        os.replace(partial, path)
+    digest = sha256(content) if isinstance(content, bytes) else _digest(content, content.stat().st_ctime_ns)
+    if not (path := log_dir / layout.FILES / digest).exists():
+        with replacing(path) as partial:
+            partial.write_bytes(content) if isinstance(content, bytes) else shutil.copyfile(content, partial)
     return digest
 
 
 @lru_cache(maxsize=1024)
-def _digest(path: Path, _status: os.stat_result) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+def _digest(path: Path, _changed: int) -> str:
+    return sha256(path)

@@ -97,6 +97,27 @@ def rod(part: str, diameter: float, start: Triple, end: Triple, look: Look, **op
     return Shape(part, "cylinder", (diameter, diameter, math.hypot(x, y, z)), middle, look, turn, **options)
 
 
+def lathe(part: str, profile: Sequence[Sequence[float]], at: Triple, look: Look, **options: Any) -> Shape:
+    """A (radius, z) profile, turned about the upright axis through `at`."""
+    return Shape(part, "lathe", (1, 1, 1), at, look, points=profile, **options)
+
+
+def joined(*shapes: Shape) -> list[Shape]:
+    """Shapes that together are one piece."""
+    return [replace(shape, extra=number > 0) for number, shape in enumerate(shapes)]
+
+
+def corners(x: float, y: float) -> list[tuple[float, float]]:
+    """The four (+-x, +-y)."""
+    return [(-x, -y), (x, -y), (x, y), (-x, y)]
+
+
+def animate(parts: Sequence[str], about: Triple, keys: Sequence[Sequence[float]]) -> Step:
+    """Linear motion through keys of a frame, an (x, y, z) offset and XYZ degrees `about` a point."""
+    arguments: dict[str, Any] = {"parts": parts, "about": about, "keys": keys}
+    return Step("animate", otherwise=Step("animate_baked", **arguments), **arguments)
+
+
 def around(count: int, radius: float, start: float = 0.0) -> list[tuple[float, float]]:
     """Evenly spaced (x, y) on a circle, from the angle `start` in degrees."""
     angles = [math.radians(start + 360 * n / count) for n in range(count)]

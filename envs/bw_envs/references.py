@@ -29,9 +29,9 @@ def render(worker: Worker, names: tuple[str, ...], parts: tuple[str, ...]) -> di
     files = {}
     for name in names:
         if name == "photo.png":
-            files[name] = worker.call("render", timeout=_SECONDS, view="camera", size=_PHOTO, samples=6)[
-                "png"
-            ]
+            files[name] = worker.call(
+                "render", timeout=_SECONDS, view="three_quarter", size=_PHOTO, samples=6
+            )["png"]
         elif name == "motion.mp4":
             files[name] = media.encode_video(_motion(worker, scene, parts), round(scene.settings["fps"]))
         else:

@@ -1,7 +1,6 @@
 """A saved scene as a render would show it, read by a worker and checked before use."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from blender_server.geometry.model import Mesh, Part, Surface, enclose
 from blender_server.geometry.raster import Drawable
 from blender_server.geometry.view import View
+from blender_server.lazy import lazy
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,12 +37,12 @@ class SceneObject:
         """Its Blender type, such as MESH."""
         return self.facts["type"]
 
-    @cached_property
+    @lazy
     def box(self) -> np.ndarray:
         """The lowest and highest corner of its parts, of which it must have one."""
         return enclose([part.bounds() for part in self.parts])
 
-    @cached_property
+    @lazy
     def drawable(self) -> Drawable:
         """Its parts, ready for `rasterize`."""
         return Drawable(self.parts)
@@ -88,7 +88,7 @@ class Scene:
         except (TypeError, LookupError, AttributeError) as error:
             raise ValueError(f"malformed survey: {error!r}") from error
 
-    @cached_property
+    @lazy
     def bodies(self) -> list[SceneObject]:
         """The objects that have geometry."""
         return [item for item in self.objects.values() if item.parts]

@@ -75,6 +75,8 @@ def each(
         findings = [measure(work, piece) for piece in found.pieces]
         worst = min(findings, key=lambda finding: finding.closeness)
         evidence = worst.evidence if found.complete else f"{found}; {worst.evidence}"
+        if hedged := [str(work.found(name)) for name in needs if work.found(name).surplus]:
+            return holds(False, hedged[0])
         return Finding(
             found.complete and worst.passed, evidence, found.credit([f.closeness for f in findings])
         )

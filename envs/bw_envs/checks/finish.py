@@ -40,24 +40,24 @@ def describe(surface: Surface) -> str:
     return f"#{color}, metallic {surface.metallic:.1f}{extras}"
 
 
-def covered_in(piece: Piece, part: str, wanted: str, off: Callable[[Surface], float]) -> Finding:
+def covered_in(
+    piece: Piece, part: str, wanted: str, off: Callable[[Surface], float], least: float = _SHARE
+) -> Finding:
     """Whether most of what can be seen of a piece has a surface for which `off` is 0."""
     surfaces = Counter(piece.surfaces)
     misses = {surface: max(0.0, off(surface)) for surface in surfaces}
     share = sum(number for surface, number in surfaces.items() if not misses[surface]) / surfaces.total()
-    shown = next(
-        surface for surface, _ in surfaces.most_common() if bool(misses[surface]) == (share < _SHARE)
-    )
+    shown = next(surface for surface, _ in surfaces.most_common() if bool(misses[surface]) == (share < least))
     closeness = (
         sum(max(0, 1 - misses[surface]) * number for surface, number in surfaces.items()) / surfaces.total()
     )
     return holds(
-        share >= _SHARE, f"{part.lower()} is {describe(shown)}, where {wanted} is asked for", closeness
+        share >= least, f"{part.lower()} is {describe(shown)}, where {wanted} is asked for", closeness
     )
 
 
-def made_of(part: str, look: Look) -> Check:
-    """Each piece has a material that passes for a look. Any wood passes for any other."""
+def made_of(part: str, look: Look, share: float = _SHARE) -> Check:
+    """A `share` of each piece has a material that passes for a look. Any wood passes for any other."""
     wanted = (
         "wood (brown and not metallic)"
         if look.grain
@@ -67,7 +67,7 @@ def made_of(part: str, look: Look) -> Check:
     )
 
     def measure(_: Work, piece: Piece) -> Finding:
-        return covered_in(piece, part, wanted, lambda surface: miss(surface, look))
+        return covered_in(piece, part, wanted, lambda surface: miss(surface, look), share)
 
     dimension = "lighting_material" if look.metallic or look.transmission or look.emission else "style_color"
     return each(part, f"Each {part} is {wanted}.", dimension, measure)

@@ -103,16 +103,7 @@ def is_block(part: str) -> Check:
     """Each piece fills its box, with flat sides."""
 
     def measure(_: Work, piece: Piece) -> Finding:
-        # Rays from each side, over a grid that reaches towards the corners, must meet it near that side.
-        local = piece.solid.triangles.reshape(-1, 3) @ piece.axes.T
-        middle, half = (local.min(axis=0) + local.max(axis=0)) / 2, piece.extents / 2
-        grid = np.array([(-1.01, a, b) for a in (-0.8, -0.3, 0.3, 0.8) for b in (-0.8, -0.3, 0.3, 0.8)])
-        shares = []
-        for axis in range(3):
-            for side in (1, -1):
-                origins = (middle + side * np.roll(grid, axis, axis=1) * half) @ piece.axes
-                shares.append(np.mean(piece.solid.cast(origins, side * piece.axes[axis]) < 0.25 * half[axis]))
-        filled = float(np.mean(sorted(shares)[1:]))  # An underside that nobody sees may be left open.
+        filled = piece.blockiness
         evidence = f"{part.lower()} fills {filled:.0%} of the sides of its {lengths(piece.extents)} box"
         return holds(filled >= 0.9, evidence, filled)
 

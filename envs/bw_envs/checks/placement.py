@@ -120,3 +120,52 @@ def in_ring(part: str, about: str, diameter: float, tolerance: float | None = No
 
     claim = f"The {part} pieces are evenly spaced on a circle of {length(diameter)} diameter about {about}."
     return together((part, about), claim, "layout_spatial", measure)
+
+
+def stands_on(part: str, ground: str, sunk: float = 0.0) -> Check:
+    """Each piece's foot is on the surface of another part, which need not be level or of one height."""
+
+    def measure(work: Work, piece: Piece) -> Finding:
+        corners = piece.solid.triangles.reshape(-1, 3)
+        foot = corners[corners[:, 2] <= piece.solid.box[0, 2] + 1e-4].mean(axis=0)
+        above = foot + np.array([0, 0, work.target.span])
+        drop = min(each.solid.cast(above, np.array([0, 0, -1.0]))[0] for each in pieces(work, ground))
+        gap = drop - work.target.span
+        if not np.isfinite(gap):
+            return holds(False, f"a {part.lower()} is not over {ground.lower()}")
+        evidence = f"a {part.lower()}'s foot is {length(abs(gap))} {'above' if gap > 0 else 'below'} {ground.lower()}"
+        return within(max(gap, -gap - sunk, 0), work.target.contact, 0.1 * work.target.span, evidence)
+
+    return each(part, f"Each {part} stands on {ground}.", "physics", measure, ground)
+
+
+def clear_of(part: str, other: str, distance: float) -> Check:
+    """Each piece's centre is at least so far, seen from above, from those of a part, which may be its own."""
+
+    def measure(work: Work, piece: Piece) -> Finding:
+        others = [each.solid.centre for each in pieces(work, other) if each is not piece]
+        least = min(
+            (float(np.linalg.norm((piece.solid.centre - centre)[:2])) for centre in others), default=0
+        )
+        evidence = (
+            f"a {part.lower()} is {length(least)} from {other.lower()}, the brief asks for {length(distance)}"
+        )
+        return holds(least >= distance - tolerance_for(distance), evidence, least / distance)
+
+    claim = f"Each {part} is at least {length(distance)} from any other {other}, centre to centre."
+    return each(part, claim, "layout_spatial", measure, other)
+
+
+def within_box(part: str, low: Sequence[float], high: Sequence[float], where: str) -> Check:
+    """Each piece lies wholly between two corners. `where` says that in words."""
+
+    def measure(work: Work, piece: Piece) -> Finding:
+        out = max(float((low - piece.solid.box[0]).max()), float((piece.solid.box[1] - high).max()), 0.0)
+        evidence = (
+            f"a {part.lower()} is {length(out)} short of being {where}"
+            if out
+            else f"{part.lower()} is {where}"
+        )
+        return within(out, 2 * work.target.contact, 0.3 * work.target.span, evidence)
+
+    return each(part, f"Each {part} is {where}.", "layout_spatial", measure)

@@ -1,13 +1,13 @@
 """One physical item of a named part, such as one leg, and what can be measured on it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from blender_server.geometry.model import Surface
 from blender_server.geometry.solid import Solid
+from blender_server.lazy import lazy
 from bw_reward.scene import SceneObject
 
 _SAMPLES = 96
@@ -28,11 +28,13 @@ class Piece:
         solid: Its visible triangles.
         objects: The objects that draw it.
         shared: Whether its mesh is drawn more than once, by instancing or as linked copies.
+        shells: The boxes of its connected shells, (n, 2, 3).
     """
 
     solid: Solid
     objects: tuple[SceneObject, ...]
     shared: bool
+    shells: np.ndarray
     surroundings: Surroundings
 
     @property
@@ -40,13 +42,13 @@ class Piece:
         """The name of its first object."""
         return self.objects[0].name
 
-    @cached_property
+    @lazy
     def samples(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Points spread over its surface, their unit normals, and their triangles' indices."""
         points, chosen = self.solid.sample(_SAMPLES)
         return points, self.solid.normals[chosen] / self.solid.areas[chosen, None], chosen
 
-    @cached_property
+    @lazy
     def seen(self) -> np.ndarray:
         """Whether each of the samples can be seen."""
         return self.surroundings.in_sight(self.samples[0])
@@ -56,13 +58,13 @@ class Piece:
         """The area that can be seen. Faces that are buried, doubled or covered add nothing."""
         return float(self.seen.mean() * self.solid.areas.sum())
 
-    @cached_property
+    @lazy
     def surfaces(self) -> list[Surface]:
         """The material at each sample that can be seen, or at all of them if none can."""
         chosen = self.samples[2][self.seen] if self.seen.any() else self.samples[2]
         return [self.solid.surfaces[slot] for slot in self.solid.slots[chosen]]
 
-    @cached_property
+    @lazy
     def _oriented(self) -> tuple[np.ndarray, np.ndarray]:
         solid = self.solid
         corners = solid.triangles.reshape(-1, 3)
@@ -93,7 +95,40 @@ class Piece:
         """The unit directions of `extents`, as rows."""
         return self._oriented[1]
 
-    @cached_property
+    @lazy
+    def depth(self) -> float:
+        """The mean distance from its surface straight through to its far side. Cards have none, crossed or not."""
+        points, normals, _ = self.samples
+        out = 2 * float(np.linalg.norm(self.solid.size))
+        both = np.concatenate([normals, -normals])
+        runs = self.solid.cast(np.tile(points, (2, 1)) + out * both, -both)
+        return float(np.maximum(out - runs, 0).sum() / len(points))
+
+    @lazy
+    def blockiness(self) -> float:
+        """The share of its box's sides that it fills: 1 for a block. One side, which nobody sees, may be open."""
+        local = self.axes @ self.solid.triangles.reshape(-1, 3).T
+        middle, half = (local.min(axis=1) + local.max(axis=1)) / 2, self.extents / 2
+        grid = np.array([(-1.01, a, b) for a in (-0.8, -0.3, 0.3, 0.8) for b in (-0.8, -0.3, 0.3, 0.8)])
+        shares = []
+        for axis in range(3):
+            for side in (1, -1):
+                origins = (middle + side * np.roll(grid, axis, axis=1) * half) @ self.axes
+                shares.append(np.mean(self.solid.cast(origins, side * self.axes[axis]) < 0.25 * half[axis]))
+        return float(np.mean(sorted(shares)[1:]))
+
+    @lazy
+    def nested(self) -> int:
+        """How many of its large shells lie within the box of another of about their size."""
+        boxes = self.shells + np.array([[-1], [1]]) * 1e-3 * self.solid.size.max()
+        volumes = np.prod(boxes[:, 1] - boxes[:, 0], axis=1)
+        order = np.argsort(-volumes, kind="stable")[:64]
+        low, high, volumes = boxes[order, 0], boxes[order, 1], volumes[order]
+        common = np.maximum(np.minimum(high[:, None], high) - np.maximum(low[:, None], low), 0).prod(axis=2)
+        inside = (common > 0.9 * volumes[:, None]) & (volumes[:, None] > 0.3 * volumes)
+        return int((np.tril(inside, -1).any(axis=1) & (volumes > 0.2 * volumes[0])).sum())
+
+    @lazy
     def softness(self) -> float:
         """The share of its creases, by length, that turn by less than 60 degrees: bevels and curves."""
         solid = self.solid
@@ -114,9 +149,17 @@ class Piece:
 
 def doubt(piece: Piece, models: list[Piece]) -> str | None:
     """Why a piece cannot pass for the part of which the target has these, or None if it can."""
-    if not any(_alike(piece.extents, model.extents) for model in models):
+    model = min(models, key=lambda each: _unlikeness(piece.extents, each.extents))
+    if _unlikeness(piece.extents, model.extents) > 1:
         return f"measures {lengths(piece.extents)}, nothing like the part"
-    if not any(_exposure(piece) >= 0.25 * _exposure(model) for model in models):
+    if model.depth > 0.1 * model.extents[1] and piece.depth < 0.12 * model.depth:
+        return "is flat, where the part has body"
+    if piece.nested >= model.nested + 2:
+        return "is a pile of copies, one inside the other"
+    oversized = np.prod(piece.extents) > 1.6 * np.prod(model.extents)
+    if model.blockiness < (0.85 if oversized else 0.15) and piece.blockiness > 0.95:
+        return "is a plain box, which the part is not"
+    if _exposure(piece) < 0.25 * _exposure(model) and _exposure(piece) < 0.25 * min(map(_exposure, models)):
         return "is covered, or too sparse to be seen"
     return None
 
@@ -133,11 +176,12 @@ def lengths(sizes: np.ndarray) -> str:
     return " x ".join(map(length, sizes))
 
 
-def _alike(extents: np.ndarray, model: np.ndarray) -> bool:
-    # Thickness is seldom stated, so it only has to tell a solid from a card, and a slab from a block.
+def _unlikeness(extents: np.ndarray, model: np.ndarray) -> float:
+    """Up to 1 for sizes that could be an attempt at the model's."""
+    # Thickness is seldom stated, so it only has to tell a slab from a block.
     slack = np.array([0, 0.02, 0.02]) * model[0]
-    ratio = (extents + slack) / (model + slack)
-    return bool((np.maximum(ratio, 1 / np.maximum(ratio, 1e-9)) <= (2.5, 3.0, 4.5)).all())
+    ratio = np.maximum((extents + slack) / (model + slack), 1e-9)
+    return float((np.abs(np.log(ratio)) / np.log([2.5, 3.0, 4.5])).max())
 
 
 def _exposure(piece: Piece) -> float:

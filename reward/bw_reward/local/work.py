@@ -1,8 +1,8 @@
 """A scene sorted into a task's named parts. A name only nominates: geometry confirms."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from blender_server.geometry import proximity
 from blender_server.geometry.model import enclose
 from blender_server.geometry.solid import Solid, clusters, islands, near_pairs
+from blender_server.lazy import lazy
 from bw_reward.assignment import Criterion, Finding
 from bw_reward.evidence import Evidence
 from bw_reward.local.naming import nominated
@@ -50,6 +51,11 @@ class Found:
         """Whether there are just as many as wanted, all confirmed."""
         return len(self.pieces) == self.wanted and not self.doubts
 
+    @property
+    def surplus(self) -> bool:
+        """Whether more are nominated than wanted."""
+        return len(self.pieces) + len(self.doubts) > self.wanted
+
     def credit(self, values: list[float]) -> float:
         """The mean of the confirmed pieces' values, with 0 for each missing piece, and less for extra ones."""
         return sum(sorted(values)[-self.wanted :]) / max(self.wanted, len(self.pieces) + len(self.doubts))
@@ -82,55 +88,64 @@ class Sorted:
         self.parts = parts
         self.viewpoints = viewpoints
 
-    @cached_property
+    @lazy
     def opaque(self) -> Solid | None:
         """All geometry that blocks sight and light."""
         whole = Solid.of(part for item in self.scene.bodies for part in item.parts)
-        if whole is None:
-            return None
-        blocks = np.array([each.opacity * (1 - each.transmission) > 0.5 for each in whole.surfaces])[
-            whole.slots
-        ]
-        return Solid(whole.triangles[blocks], whole.slots[blocks], whole.surfaces) if blocks.any() else None
+        return whole and whole.opaque()
 
     def clear(self, points: np.ndarray, towards: np.ndarray, reach: float = np.inf) -> np.ndarray:
         """Whether nothing opaque lies within `reach` times `towards` of each point of a surface."""
         if self.opaque is None:
             return np.ones(len(points), bool)
         step = 1e-5 * (1 + np.abs(points).max(initial=0)) / np.linalg.norm(towards, axis=-1, keepdims=True)
-        return self.opaque.cast(points + step * towards, towards) >= reach
+        return self.opaque.cast(points + step * towards, towards, min(reach, 1e30)) >= reach
 
     def in_sight(self, points: np.ndarray) -> np.ndarray:
         """Whether each point can be seen from outside, from a viewpoint, or by the scene's camera."""
         eyes = [*self.viewpoints, *([self.scene.camera.matrix[:3, 3]] if self.scene.camera else [])]
-        rays = self.clear(np.repeat(points, len(_OUTWARD), axis=0), np.tile(_OUTWARD, (len(points), 1)))
-        seen = np.array(rays.reshape(len(points), -1).any(axis=1))
+        seen = np.zeros(len(points), bool)
+        for directions in (_OUTWARD[:6:3], _OUTWARD[-1:], _OUTWARD[[1, 2, 4, 5]], _OUTWARD[6:-1]):
+            if len(rest := points[~seen]):
+                rays = self.clear(
+                    np.repeat(rest, len(directions), axis=0), np.tile(directions, (len(rest), 1))
+                )
+                seen[~seen] = rays.reshape(len(rest), -1).any(axis=1)
         for eye in eyes:
             if not seen.all():
                 seen[~seen] = self.clear(points[~seen], eye - points[~seen] + 1e-9, 1.0)
         return seen
 
-    def groupings(self, part: str) -> list[list[Piece]]:
-        """The ways to count a part's pieces: what touches is one; each object is one; each shell is one."""
+    def groupings(self, part: str) -> Iterator[list[Piece]]:
+        """The ways to count a part's pieces: what touches is one, each object, each shell, what nearly touches."""
         shells = self._shells[part]
         if not shells or len(shells) > MAX_SHELLS:
-            return [[]]
+            return
         solids = [shell.solid for shell in shells]
         boxes = np.array([solid.box for solid in solids])
-        touching = clusters(solids, 0.01 * float(np.median((boxes[:, 1] - boxes[:, 0]).max(axis=1))))
-        found = [touching]
-        for keys in ([shell.instance for shell in shells], list(range(len(shells)))):
+        usual = float(np.median((boxes[:, 1] - boxes[:, 0]).max(axis=1)))
+        touching = clusters(solids, 0.01 * usual)
+
+        def split(keys: Sequence[Any]) -> list[list[int]]:
             # Pieces that are apart stay apart, and pieces at one place stay one.
             groups: dict[Any, list[int]] = {}
             for number, cluster in enumerate(touching):
                 for index in cluster:
                     groups.setdefault((number, keys[index]), []).append(index)
-            merged = _merge_coincident(list(groups.values()), boxes)
-            if merged not in found:
-                found.append(merged)
-        return [[self._piece([shells[index] for index in group]) for group in groups] for groups in found]
+            return _merge_coincident(list(groups.values()), boxes)
 
-    @cached_property
+        tried = []
+        for way in (
+            lambda: touching,
+            lambda: split([shell.instance for shell in shells]),
+            lambda: split(range(len(shells))),
+            lambda: clusters(solids, 0.25 * usual),
+        ):
+            if (groups := sorted(way())) not in tried:
+                tried.append(groups)
+                yield [self._piece([shells[index] for index in group]) for group in groups]
+
+    @lazy
     def _shells(self) -> dict[str, list[_Shell]]:
         shells: dict[str, list[_Shell]] = {part: [] for part in self.parts}
         uses: Counter[Any] = Counter()
@@ -141,16 +156,20 @@ class Sorted:
             for number, drawn in enumerate(item.parts):
                 if part := nominated(self.scene, item, drawn.source, self.parts):
                     room = MAX_SHELLS + 1 - len(shells[part])
+                    lettering = item.type == "FONT" and not drawn.source and Solid.of([drawn])  # One piece.
                     shells[part] += [
                         _Shell(solid, item, (item.name, number, instance), uses[drawn.mesh] > 1)
-                        for instance, solid in islice(islands(drawn), room)
+                        for instance, solid in (
+                            [(0, lettering)] if lettering else islice(islands(drawn), room)
+                        )
                     ]
         return shells
 
     def _piece(self, shells: list[_Shell]) -> Piece:
         objects = tuple(dict.fromkeys(shell.item for shell in shells))
         solid = Solid.join([shell.solid for shell in shells])
-        return Piece(solid, objects, all(shell.shared for shell in shells), self)
+        boxes = np.array([shell.solid.box for shell in shells])
+        return Piece(solid, objects, all(shell.shared for shell in shells), boxes, self)
 
 
 class Target(Sorted):
@@ -175,10 +194,10 @@ class Target(Sorted):
         self.frame = frame
         self.pieces: dict[str, list[Piece]] = {}
         for part, count in counts.items():
-            options = self.groupings(part)
-            if not (fitting := [pieces for pieces in options if len(pieces) == count]):
-                raise ValueError(f"The solution has {len(options[0])} pieces named {part}, not {count}")
-            self.pieces[part] = fitting[0]
+            if not (fitting := next((each for each in self.groupings(part) if len(each) == count), None)):
+                counted = [len(each) for each in self.groupings(part)]
+                raise ValueError(f"The solution has {counted or 0} pieces named {part}, not {count}")
+            self.pieces[part] = fitting
         boxes = [piece.solid.box for pieces in self.pieces.values() for piece in pieces]
         self.span = float(np.ptp(enclose(boxes), axis=0).max())
         self.contact = max(0.002, 0.004 * self.span)
@@ -231,6 +250,10 @@ class Work(Sorted):
                 best.doubts.append(f"{part} is in more than {MAX_SHELLS} separate shells")
             else:
                 for number, pieces in enumerate(self.groupings(part)):
+                    if len(pieces) > 2 * len(models):
+                        heap = f"{len(pieces)} pieces are named {part}, far more than asked for"
+                        best = best if number else Found(part, len(models), [], [heap])
+                        continue
                     doubts = [doubt(piece, models) for piece in pieces]
                     option = Found(
                         part,
