@@ -34,7 +34,7 @@ def render(
         samples: Samples per pixel.
         frame: The frame; by default the current one.
         square: If false, the scene camera's picture has the aspect that the scene asks for.
-        denoise: "fast" for the quickest denoiser, or "scene" to do as the file says.
+        denoise: "fast" for the quickest denoiser, "scene" to do as the file says, or "none".
         device: "cpu", or "auto" for OptiX, then CUDA, then the CPU.
 
     Returns:
@@ -126,7 +126,7 @@ def _set_denoiser(scene: bpy.types.Scene, denoise: str) -> None:
     )
     cycles.denoiser = "OPENIMAGEDENOISE"  # The only one that every device has.
     cycles.use_denoising, layer.use_denoising, cycles.denoising_prefilter, cycles.denoising_quality = (
-        saved if denoise == "scene" else (True, True, "NONE", "FAST")
+        saved if denoise == "scene" else (denoise == "fast", True, "NONE", "FAST")
     )
 
 

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
+from pathlib import Path
 from typing import Literal
 
 from bw_envs.families import BUILT_IN
@@ -54,10 +55,16 @@ def families() -> dict[str, Family]:
     return dict(_families)
 
 
-def list_tasks(split: Split | None = None) -> list[str]:
-    """The names of all families, or of those in the "train" or the "test" split."""
+def list_tasks(split: Split | None = None, dataset: str | os.PathLike[str] | None = None) -> list[str]:
+    """The names of all families, or of those in the "train" or the "test" split; or the ids in a dataset."""
     if split is not None:
         _check_split(split)
+    if dataset is not None:
+        from bw_envs.dataset import open_dataset
+
+        if split:
+            raise ValueError("A dataset is not split. Ask for a split or for a dataset.")
+        return open_dataset(dataset).ids
     return [name for name, family in _families.items() if split in (None, family.split)]
 
 
@@ -76,8 +83,20 @@ def load_task(task: TaskName, variant: int = 0, dataset: str | os.PathLike[str] 
         return task
     if not isinstance(task, str | os.PathLike):
         raise ValueError(f"A task is a name, a folder or a bw_envs.Task, not {task!r}")
+    if dataset is not None:
+        from bw_envs.dataset import open_dataset
+
+        found = open_dataset(dataset)
+        if str(task) in found or not (task in _families or os.path.isdir(task)):
+            return found.task(str(task))
     if task in _families:
         return _variant(_families[str(task)], variant)
+    if (folder := Path(task).expanduser()).is_dir() and str(task):
+        from bw_envs.own import TaskFolder
+
+        return TaskFolder.read(folder).task()
+    if isinstance(task, os.PathLike) or os.sep in task:
+        raise ValueError(f"There is no task folder {task}.")
     close = difflib.get_close_matches(str(task).lower(), _families, 1)
     hint = f"Did you mean {close[0]!r}?" if close else f"The families are {', '.join(_families)}."
     raise ValueError(f"Unknown task {str(task)!r}. {hint} A benchmark task needs dataset=DIR.")

@@ -6,6 +6,8 @@ from bw_reward.evidence import Evidence
 from bw_reward.grading import Grade, grade
 from bw_reward.judge import Judge, Judgement, Rating, Verdict
 from bw_reward.local.judge import LocalJudge
+from bw_reward.models.endpoint import Endpoint
+from bw_reward.models.judge import OpenAIJudge
 from bw_reward.registry import make_judge
 from bw_reward.score import DIMENSIONS, WEIGHTS, Composite, composite
 
@@ -15,6 +17,7 @@ __all__ = [
     "Assignment",
     "Composite",
     "Criterion",
+    "Endpoint",
     "Evidence",
     "Finding",
     "Grade",
@@ -23,6 +26,7 @@ __all__ = [
     "JudgeError",
     "Judgement",
     "LocalJudge",
+    "OpenAIJudge",
     "Rating",
     "UnusableSubmission",
     "Verdict",

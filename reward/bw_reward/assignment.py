@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from blender_server.lazy import lazy
 from bw_reward.score import DIMENSIONS, WEIGHTS
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Assignment:
         if not ids or len(set(ids)) != len(ids):
             raise ValueError(f"Task {self.name}: it needs criteria, each with an id of its own; got {ids}")
 
-    @cached_property
+    @lazy
     def inputs(self) -> Inputs:
         """The task's files."""
         return self.load_inputs()

@@ -104,7 +104,7 @@ class _Sorter:
         for name in _in_order(stills)[:_MAX_DECODED]:
             if len(images) < MAX_IMAGES and (clip := self._decode(name, None)):
                 images.append(self._keep(name, clip.frames[0], ""))
-        clips = {}
+        clips: dict[str, list[tuple[np.ndarray, str]]] = {}
         for name in sorted(videos, key=_rank)[:_MAX_DECODED]:
             if len(clips) < MAX_CLIPS and (clip := self._decode(name, FRAMES)):
                 clips[name] = [(media.shrink(f, 1024), _moment(clip, n)) for n, f in enumerate(clip.frames)]

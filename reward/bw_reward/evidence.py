@@ -2,11 +2,12 @@
 
 import threading
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from blender_server import Limits
+from blender_server.lazy import lazy
 from bw_reward.assignment import Assignment
 from bw_reward.profiles import check_settings
 from bw_reward.store import Store
@@ -102,7 +103,7 @@ class Evidence:
     @property
     def scene(self) -> "Scene":
         """The scene at the frame at which it was saved."""
-        with self._lock:  # In Python 3.11 `cached_property` would make all evidence take turns.
+        with self._lock:  # The judges' threads share one survey.
             self._scene = self._scene or self.survey()
         return self._scene
 
@@ -110,7 +111,7 @@ class Evidence:
         """Reads the scene afresh. The arguments, such as `frame`, are those of the worker's `survey`."""
         return self.viewer.survey(**arguments)
 
-    @cached_property
+    @lazy
     def work(self) -> "Work":
         """The scene sorted into the task's named parts, for program checks."""
         from bw_reward.local.work import Work

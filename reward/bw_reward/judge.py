@@ -62,6 +62,15 @@ class Judge(ABC):
         """How scores name this judge."""
         return type(self).__name__
 
+    @property
+    def settings(self) -> dict[str, Any]:
+        """All that makes its scores what they are, as JSON data. A run is resumed only with the same."""
+        return {"name": self.name, "decides_all": self.decides_all}
+
+    def count_calls(self, task: Assignment, guided: bool) -> tuple[int, int]:
+        """The fewest and the most model calls that a task takes without retries, for estimates."""
+        return 0, 0
+
     def accept(self, task: Assignment) -> None:  # noqa: B027
         """Raises `ValueError`, saying what to do, if this judge cannot score the task."""
 

@@ -1,5 +1,6 @@
 """The default planner: eight complementary cameras from geometry alone, the same ones every time."""
 
+import itertools
 import math
 from collections import Counter
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _ROUND = ((65, 16), (150, 30), (235, 10), (305, 42), (0, 22))
 _SPARE = tuple((turn + 20 * up // 25, up) for up in (25, 50, 5, 75) for turn in range(0, 360, 45))
 _DETAILS = 2
 _MAX_POINTS = 400
+_MAX_BOXES = 20_000
 
 
 class Plan:
@@ -58,7 +60,7 @@ def plan(subject: Subject) -> list[Camera]:
     ):
         azimuth = math.degrees(math.atan2(own.matrix[0, 2], -own.matrix[1, 2]))
         room = rooms.room_at(subject, own.matrix[:3, 3])
-    outside = (_wide(subject, subject.box, azimuth + turn, up) for turn, up in _ROUND)
+    outside = (_wide(subject, azimuth + turn, up) for turn, up in _ROUND)
     wide = VIEW_COUNT - _DETAILS
     if room:
         indoors = True
@@ -71,25 +73,33 @@ def plan(subject: Subject) -> list[Camera]:
     if room and indoors:
         chosen.add("cutaway", subject.look(rooms.cutaway(room)))
     else:
-        centre = subject.box.mean(axis=0)
-        boxes = (centre + (subject.box - centre) * scale for scale in (1.6, 1))
-        chosen.fill("overview", (_wide(subject, box, azimuth + 20, 66) for box in boxes), wide)
+        chosen.add("overview", _wide(subject, azimuth + 20, 66, margin=1.6))
     chosen.fill("detail", _close_ups(subject, list(chosen.looks), room if indoors else None), VIEW_COUNT)
     for unseen in (False, True):  # A scene with next to nothing in it still gets its eight views.
-        spare = (_wide(subject, subject.box, azimuth + turn, up) for turn, up in _SPARE)
+        spare = (_wide(subject, azimuth + turn, up) for turn, up in _SPARE)
         chosen.fill("wide", spare, VIEW_COUNT, unseen)
     return chosen.cameras
 
 
-def _wide(subject: Subject, box: np.ndarray, azimuth: float, elevation: float) -> Look:
+def _wide(subject: Subject, azimuth: float, elevation: float, margin: float = 1.06) -> Look:
     """A fitted view. Where a hill or a backdrop is in the way it rises, or else clips through."""
-    view = fit(box, azimuth, elevation)
-    ahead = float(np.linalg.norm(view.matrix[:3, 3] - box.mean(axis=0))) - subject.radius
+    view = _fitted(subject, azimuth, elevation, margin)
+    ahead = float(np.linalg.norm(view.matrix[:3, 3] - subject.box.mean(axis=0))) - subject.radius
     plain, clipped = subject.look(view), subject.look(replace(view, near=max(ahead, view.near)))
     if plain.share >= 0.7 * clipped.share and subject.shows(plain):
         return plain
-    raised = subject.look(fit(box, azimuth, min(elevation + 22, 85)))
+    raised = subject.look(_fitted(subject, azimuth, min(elevation + 22, 85), margin))
     return raised if raised.share >= 0.7 * clipped.share else clipped
+
+
+def _fitted(subject: Subject, azimuth: float, elevation: float, margin: float) -> View:
+    """The corners of the subject's box are mostly empty, so the lens closes in on the boxes of its parts."""
+    view = fit(subject.box, azimuth, elevation)
+    boxes = subject.boxes[subject.chosen] if 0 < subject.chosen.sum() <= _MAX_BOXES else subject.box[None]
+    corners = boxes[:, list(itertools.product((0, 1), repeat=3)), (0, 1, 2)].reshape(-1, 3)
+    local = (corners - view.matrix[:3, 3]) @ view.matrix[:3, :3]
+    reach = float(np.abs(local[:, :2] / local[:, 2:]).max())
+    return replace(view, half_width=max(reach, 0.1) * margin)
 
 
 def _close_ups(subject: Subject, looks: list[Look], room: rooms.Room | None) -> Iterator[Look]:

@@ -111,6 +111,14 @@ class Studio:
         settings = {"size": min(PREVIEW_SIDE, self._profile.size), "samples": 2, "square": square}
         return media.read_image(self._evidence.store.keep(name, lambda: self._render(camera, **settings)[0]))
 
+    def estimate(self) -> float:
+        """About how many seconds a view takes, scaled up from one that has all its samples and few pixels."""
+        camera, profile = self.cameras()[0], self._profile
+        self._render(camera, size=16, samples=profile.samples)  # The first also loads the scene.
+        size = min(profile.size, int(1024 / profile.samples**0.5))
+        notes = self._render(camera, size=size, samples=profile.samples, denoise=profile.denoise)[1]
+        return notes["seconds"] * (profile.size / size) ** 2
+
     def close(self) -> None:
         """Ends its worker."""
         self._viewer.close()

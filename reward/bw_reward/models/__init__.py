@@ -1,0 +1,1 @@
+"""Judges that ask language models, over any OpenAI-style chat endpoint."""
