@@ -1,6 +1,6 @@
 """The cost and the likeness of `fast` evidence against `paper`, and the share of it that planning takes.
 
-python benchmarks/evidence.py [--views 8] [--scenes interior landscape] [--keep DIR]
+python benchmarks/evidence.py [--views 1 7] [--scenes interior landscape] [--keep DIR]
 """
 
 import argparse
@@ -19,7 +19,6 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from judged_scenes import SCENES, build
 
 TASK = Assignment(name="benchmark", brief="Any scene.", criteria=(Criterion("R01", "It exists."),))
-ORDER = (0, 6, 1, 7, 2, 3, 4, 5)  # The first view, a close-up and a wide view come first.
 
 
 def processor_seconds(pid=None):
@@ -51,14 +50,14 @@ def ssim(one, two, side):
     return float(((2 * a * b + c1) * (2 * together + c2) / ((a * a + b * b + c1) * (spread + c2))).mean())
 
 
-def measure(name, folder, count):
+def measure(name, folder, numbers):
     with Evidence(build(folder / name, SCENES[name]), TASK, folder=folder / f"{name}-evidence") as fast:
         scene, reading = cost(lambda: fast.scene)
         cameras, planning = cost(lambda: fast.cameras)
         _, measuring = cost(lambda: (fast.facts, fast.delivered))
         cheap = [cost(lambda camera=camera: fast.studio.view(camera)) for camera in cameras]
     with Evidence.open(fast.folder, profile="paper") as paper:
-        dear = {n: cost(lambda n=n: paper.studio.view(cameras[n])) for n in ORDER[:count]}
+        dear = {n: cost(lambda n=n: paper.studio.view(cameras[n])) for n in (each - 1 for each in numbers)}
     shared = reading + planning + measuring
     fast_total = shared + sum(seconds for _, seconds in cheap)
     # Views that are not rendered at paper quality are taken to cost as many times more as those that are.
@@ -79,7 +78,8 @@ def measure(name, folder, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--views", type=int, default=VIEW_COUNT, help="views to render at paper quality")
+    every = range(1, VIEW_COUNT + 1)
+    parser.add_argument("--views", type=int, nargs="+", default=every, choices=every, help="at paper quality")
     parser.add_argument("--scenes", nargs="+", default=["interior", "landscape"], choices=list(SCENES))
     parser.add_argument("--keep", type=Path, help="a new folder for the evidence, to look at")
     options = parser.parse_args()

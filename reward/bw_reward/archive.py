@@ -131,5 +131,5 @@ def _check_manifest(content: bytes, task_id: str, found: dict[str, str]) -> None
         raise UnusableSubmission(
             f"{MANIFEST} must declare {FORMAT} and {task_id}, not {str(declared)[:200]}."
         )
-    if wrong := [name for name in (*listed, *found) if listed.get(name, False) != found.get(name)]:
+    if wrong := [name for name in (*listed, *found) if name not in found or listed.get(name) != found[name]]:
         raise UnusableSubmission(f"{MANIFEST} does not match the file {wrong[0]!r}.")
