@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from blender_server import Fault
 from bw_envs import load_task
 from bw_reward import Evidence, Inputs, grade, media
+from bw_reward.files import show_file
 from bw_reward.profiles import PROFILES
 from bw_reward.viewer import Viewer
 from judged_scenes import SCENES, build
@@ -126,6 +128,14 @@ def test_every_video_is_sampled_in_order_and_a_broken_one_is_only_listed(work):
             light = [each.pixels.mean() for each in evidence.delivered.frames if each.file == name]
             assert len(light) == 8
             assert (np.diff(light) > 10).all()
+
+
+def test_chosen_frames_of_a_video_can_be_shown():
+    text, frames = show_file("a.mp4", brightening(), 10, 8)
+    assert text.endswith("frames 10, 11, 12.")
+    assert [frame.mean() for frame in frames] == pytest.approx([200, 220, 240], abs=4)
+    with pytest.raises(Fault, match="only 12 frames"):
+        show_file("a.mp4", brightening(), 13, 8)
 
 
 def test_a_disguised_input_is_not_the_authors_render(work):

@@ -1,9 +1,7 @@
 """Scores a folder of submissions, in parallel, so that a run that is killed can be resumed."""
 
 import contextlib
-import fcntl
 import json
-import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -24,8 +22,6 @@ from bw_reward.judge import Judge
 from bw_reward.profiles import PROFILES, VIEW_COUNT, check_settings
 from bw_reward.results import Result
 from bw_reward.store import digest, json_bytes, sha256, write_whole
-
-_PLAN = "plan.json"
 
 
 @dataclass(frozen=True)
@@ -116,7 +112,9 @@ class Evaluation:
         for entry in self.entries:
             self.judge.accept(entry.task)
             entry.task.inputs  # noqa: B018  (A damaged dataset stops the run before anything is paid.)
-        with self._claimed(resume), ThreadPool(workers) as pool:
+        plan = {"version": results.VERSION, "judge": self.judge.settings, "profile": self.profile}
+        plan["tasks"] = [entry.task.name for entry in self.entries]
+        with results.claimed(self.output, plan, resume), ThreadPool(workers) as pool:
             found = {
                 e.task.name: results.without_score(e.task.name, e.modality, "pending") for e in self.entries
             }
@@ -155,33 +153,6 @@ class Evaluation:
             "render_seconds": (seconds or 0) * VIEW_COUNT * len(usable),
             "model_calls": [sum(each[0] for each in calls), sum(each[1] for each in calls)],
         }
-
-    @contextlib.contextmanager
-    def _claimed(self, resume: bool) -> Iterator[None]:
-        plan = {"version": results.VERSION, "judge": self.judge.settings, "profile": self.profile}
-        plan["tasks"] = [entry.task.name for entry in self.entries]
-        self.output.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(self.output, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise ValueError(f"Another run is writing to {self.output}.") from None
-            if (self.output / _PLAN).exists():
-                earlier = json.loads((self.output / _PLAN).read_bytes())
-                if not resume:
-                    raise ValueError(f"{self.output} holds a run. Pass --resume, or name a new folder.")
-                for name in ("version", "judge", "profile"):
-                    if earlier.get(name) != plan[name]:
-                        raise ValueError(
-                            f"{self.output} was begun with the {name} {earlier.get(name)}, not {plan[name]}."
-                        )
-            elif any(not path.name.startswith(".") for path in self.output.iterdir()):
-                raise ValueError(f"{self.output} is not empty, and holds no run. Name a new folder.")
-            write_whole(self.output / _PLAN, json_bytes(plan))
-            yield
-        finally:
-            os.close(descriptor)
 
     def _home(self, entry: Entry) -> Path:
         return self.output / "tasks" / entry.task.name

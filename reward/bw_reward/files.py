@@ -58,6 +58,8 @@ def size_of(content: bytes | Path) -> int:
 def show_file(name: str, content: bytes | Path, offset: int, frames: int) -> tuple[str, list[np.ndarray]]:
     """The text and the pictures that stand for a file.
 
+    An `offset` is the character of a text to go on from, or the first of consecutive frames, counted from 1.
+
     Raises:
         Fault: If it has the name of a picture or a video, and cannot be decoded.
     """
@@ -66,7 +68,7 @@ def show_file(name: str, content: bytes | Path, offset: int, frames: int) -> tup
             picture = media.read_image(content)
             return f"A picture of {picture.shape[1]} x {picture.shape[0]}.", [picture]
         if name.lower().endswith(media.VIDEO_SUFFIXES):
-            clip = media.read_clip(content, frames)
+            clip = media.read_clip(content, frames, offset - 1 if offset else None)
             shown = ", ".join(str(index + 1) for index in clip.indices)
             return f"A video of {clip.length} frames at {clip.fps:g} fps. Shown: frames {shown}.", clip.frames
     except media.MediaError as error:

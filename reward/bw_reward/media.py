@@ -61,8 +61,8 @@ def read_image(source: bytes | Path) -> np.ndarray:
         raise MediaError(f"not a readable picture: {error}") from error
 
 
-def read_clip(source: bytes | Path, count: int) -> Clip:
-    """Decodes up to `count` evenly spaced frames of a video.
+def read_clip(source: bytes | Path, count: int, first: int | None = None) -> Clip:
+    """Decodes up to `count` frames of a video: evenly spaced, or one after another from the index `first`.
 
     Raises:
         MediaError: If it cannot be decoded, or has more than `MAX_VIDEO_FRAMES`.
@@ -81,6 +81,8 @@ def read_clip(source: bytes | Path, count: int) -> Clip:
                     raise MediaError(f"it has more than {MAX_VIDEO_FRAMES} frames")
             times.sort()
             indices = sorted(set(np.linspace(0, len(times) - 1, count).round().astype(int).tolist()))
+            if first is not None and not (indices := list(range(len(times))[first : first + count])):
+                raise MediaError(f"it has only {len(times)} frames")
             frames, at = [], None
             for index in indices:
                 if at is None or index - at > 60:  # Nearer frames are decoded sooner than sought.

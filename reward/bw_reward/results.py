@@ -1,8 +1,12 @@
 """An evaluation's results, in the benchmark's files: `result.json`, `results.csv` and `summary.json`."""
 
+import contextlib
 import csv
+import fcntl
 import io
-from collections.abc import Sequence
+import json
+import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -26,6 +30,40 @@ COLUMNS = (
 )
 GROUPS = {"overall": ("text", "image", "video"), "text": ("text",), "multimodal": ("image", "video")}
 FINAL = ("scored", "failed")
+
+
+@contextlib.contextmanager
+def claimed(
+    output: Path, plan: dict[str, Any], resume: bool, same: Sequence[str] = ("version", "judge", "profile")
+) -> Iterator[None]:
+    """Holds an output folder for one run, and writes its `plan.json`.
+
+    Raises:
+        ValueError: If the folder is in use or holds other files; or if it holds a run, and this one does not
+            `resume` it with the `same` settings.
+    """
+    output.mkdir(parents=True, exist_ok=True)
+    descriptor, path = os.open(output, os.O_RDONLY), output / "plan.json"
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ValueError(f"Another run is writing to {output}.") from None
+        if path.exists():
+            if not resume:
+                raise ValueError(f"{output} holds a run. Pass --resume, or name a new folder.")
+            earlier = json.loads(path.read_bytes())
+            for name in same:
+                if earlier.get(name) != plan[name]:
+                    raise ValueError(
+                        f"{output} was begun with the {name} {earlier.get(name)}, not {plan[name]}."
+                    )
+        elif any(not each.name.startswith(".") for each in output.iterdir()):
+            raise ValueError(f"{output} is not empty, and holds no run. Name a new folder.")
+        write_whole(path, json_bytes(plan))
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def without_score(task_id: str, modality: str, status: str, error: str | None = None) -> Result:

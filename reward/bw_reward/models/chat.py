@@ -21,6 +21,11 @@ Message = dict[str, Any]
 VERSION = 1
 ATTEMPTS = 3
 
+_REASONING = (
+    "reasoning",
+    "reasoning_content",
+    "reasoning_details",
+)  # Some servers want it back in tool loops.
 _cache = Cache("replies", 2**28)
 _slots: dict[tuple[Any, ...], threading.Semaphore] = {}
 
@@ -104,7 +109,7 @@ class Chat:
         record: dict[str, Any] = {"step": step, "model": endpoint.model, "replies": []}
         for _ in range(ATTEMPTS):
             try:
-                reply = _request(endpoint, messages, fields)
+                reply = request(endpoint, messages, fields)
             except openai.OpenAIError as error:
                 reason = (
                     str(error).replace(endpoint.key(), "[key]") if len(endpoint.key()) > 8 else str(error)
@@ -134,7 +139,8 @@ class Chat:
         )
 
 
-def _request(endpoint: Endpoint, messages: list[Message], fields: dict[str, Any]) -> dict[str, Any]:
+def request(endpoint: Endpoint, messages: list[Message], fields: dict[str, Any]) -> dict[str, Any]:
+    """Sends one request within the shared limit, and returns `read_completion` of it with its `seconds`."""
     client = _client(os.getpid(), endpoint.url, endpoint.key(), endpoint.timeout, endpoint.retries)
     # A lone surrogate, as in a file name that is not Unicode, cannot be sent.
     sent = json.loads(json.dumps(messages, ensure_ascii=False).encode(errors="replace"))
@@ -158,30 +164,32 @@ def _request(endpoint: Endpoint, messages: list[Message], fields: dict[str, Any]
 
 
 def read_completion(body: bytes) -> dict[str, Any]:
-    """The `message`, the tokens and any `problem` of a response, whatever a server has put in it."""
+    """The `message`, tokens, `finish_reason` and any `problem` of a response, whatever a server put in it."""
     message: Message = {"role": "assistant", "content": ""}
-    tokens = {"prompt_tokens": 0, "completion_tokens": 0}
+    tokens, finish = {"prompt_tokens": 0, "completion_tokens": 0}, None
     try:
         completion = json.loads(body)
         tokens = {name: int((completion.get("usage") or {}).get(name) or 0) for name in tokens}
         choice = completion["choices"][0]
-        given = choice["message"]
+        given, finish = choice["message"], choice.get("finish_reason")
+        message |= {name: given[name] for name in _REASONING if given.get(name)}
         content = given.get("content") or ""
         message["content"] = (
             content if isinstance(content, str) else "".join(p.get("text", "") for p in content)
         )
         if calls := given.get("tool_calls"):  # Kept whole: some servers want their own fields back.
             message["tool_calls"] = [
-                call | {"id": str(call["id"]), "function": dict(call["function"])} for call in calls
+                call | {"id": str(call.get("id") or f"call_{number}"), "function": dict(call["function"])}
+                for number, call in enumerate(calls, 1)
             ]
         problem = None
-        if given.get("refusal") or choice.get("finish_reason") == "content_filter":
+        if given.get("refusal") or finish == "content_filter":
             problem = "it is a refusal"
-        elif choice.get("finish_reason") == "length":
+        elif finish == "length":
             problem = "it was cut off at the length limit, so be briefer"
     except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
         problem = "it is not a chat completion"
-    return {"message": message, "problem": problem, **tokens}
+    return {"message": message, "finish_reason": finish, "problem": problem, **tokens}
 
 
 @lru_cache(maxsize=32)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,9 @@ class Endpoint:
         max_requests: The most requests in flight to this endpoint, over all of this process's judges.
     """
 
+    role: ClassVar[str] = "JUDGE"
+    flag: ClassVar[str] = "--judge-base-url"
+
     model: str
     base_url: str | None = None
     api_key: str | None = field(default=None, repr=False)
@@ -33,12 +36,16 @@ class Endpoint:
         if self.max_requests < 1 or self.retries < 0 or not self.timeout > 0:
             raise ValueError("max_requests must be 1 or more, retries 0 or more, and timeout above 0.")
         if self.url and not self.url.startswith(("http://", "https://")):
-            raise ValueError(f"The judge's base URL must start with http:// or https://, not {self.url!r}.")
+            raise ValueError(
+                f"The {self.role.lower()}'s base URL must start with http:// or https://, not {self.url!r}."
+            )
 
     @property
     def url(self) -> str | None:
         """The address in use, or None for OpenAI's own."""
-        named = self.base_url or os.environ.get("BW_JUDGE_BASE_URL") or os.environ.get("OPENAI_BASE_URL")
+        named = (
+            self.base_url or os.environ.get(f"BW_{self.role}_BASE_URL") or os.environ.get("OPENAI_BASE_URL")
+        )
         return named.strip().rstrip("/") if named else None
 
     def key(self) -> str:
@@ -48,11 +55,11 @@ class Endpoint:
             ValueError: If there is neither a key nor an address.
         """
         usual = os.environ.get("OPENAI_BASE_URL", "").strip().rstrip("/") or "https://api.openai.com/v1"
-        key = self.api_key or os.environ.get("BW_JUDGE_API_KEY")
+        key = self.api_key or os.environ.get(f"BW_{self.role}_API_KEY")
         key = key or (os.environ.get("OPENAI_API_KEY") if self.url in (None, usual) else None)
         if not key and not self.url:
             raise ValueError(
                 f"The model {self.model!r} has no endpoint. Set OPENAI_API_KEY, or name a server with base_url=, "
-                "--judge-base-url or BW_JUDGE_BASE_URL."
+                f"{self.flag} or BW_{self.role}_BASE_URL."
             )
         return key or "none"

@@ -69,7 +69,7 @@ class ReadFile(Probe):
     name = "read_file"
     in_blender = False
     path: str
-    offset: int = Field(0, ge=0, description="For text: the character to go on from.")
+    offset: int = Field(0, ge=0, description="The character of a text, or the frame of a video, to start at.")
 
     def run(self, evidence: Evidence, planner: Planner | None) -> Shown:
         """Looks the name up, so that no path can lead elsewhere."""
