@@ -1,24 +1,23 @@
 """A policy that is a model behind an OpenAI-compatible endpoint."""
 
 import json
-import os
 import re
 from collections import deque
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, cast
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import gymnasium as gym
+import openai
 
 from bw_gym import chat, toolbox
 from bw_gym.chat import Message
 from bw_gym.conversation import Conversation
 from bw_gym.narrator import INSTRUCTIONS, Narrator
+from bw_reward.models.chat import request
+from bw_reward.models.endpoint import Endpoint
 
 if TYPE_CHECKING:
-    import openai
-
     from bw_gym.env import BlenderWorldEnv
 
 _PICTURE_TOOLS = ("get_viewport_screenshot", "render")
@@ -26,6 +25,7 @@ _BLIND = " You cannot see pictures here, so rely on measurements and on code."
 _REMINDER = "That reply called no tool. Go on with a tool call, or call `submit` if the work is finished."
 _CUT_OFF = "That reply was cut off at the output limit. Work in shorter tool calls."
 _IDLE_REPLIES = 3
+_NO_COMPLETION = "it is not a chat completion"
 _TOO_LONG = re.compile(
     r"context.(length|window|size)|too (long|large|many (tokens|images))|maximum.*tokens", re.I
 )
@@ -40,51 +40,23 @@ class ModelSetupError(ModelError):
 
 
 @dataclass(frozen=True)
-class Model:
-    """A chat model and how to call it. It pickles, so it can be sent to other processes.
+class Model(Endpoint):
+    """A policy's model, as in `Model("NAME", "http://localhost:8000/v1")`. It pickles, for other processes.
+
+    `Endpoint` describes its first fields. The variables that stand in for the URL and the key are
+    `BW_MODEL_BASE_URL` and `BW_MODEL_API_KEY`.
 
     Attributes:
-        name: The model's name at the endpoint.
-        base_url: The endpoint. By default `OPENAI_BASE_URL`, or else OpenAI's.
-        api_key: By default `OPENAI_API_KEY`. A server at a `base_url` of your own may need none.
         images: False for a model that reads only text. It gets no pictures, and no tools that only make them.
         context_tokens: The most that the messages may take. Leave room for the tools and the reply.
-        retries: How often a request is repeated after a rate limit, a server error or a time-out.
-        timeout: The seconds that one request may take.
-        request: Further fields of each request, such as `temperature` or `max_tokens`.
     """
 
-    name: str
-    base_url: str | None = None
-    api_key: str | None = field(default=None, repr=False)
+    role: ClassVar[str] = "MODEL"
+    flag: ClassVar[str] = "--base-url"
+
+    max_requests: int = 1024
     images: bool = True
     context_tokens: int = 100_000
-    retries: int = 6
-    timeout: float = 600.0
-    request: Mapping[str, Any] = field(default_factory=dict)
-
-    def client(self) -> "openai.OpenAI":
-        """This process's client of the endpoint.
-
-        Raises:
-            ValueError: If neither an endpoint nor a key is known.
-        """
-        url = self.base_url or os.environ.get("OPENAI_BASE_URL")
-        key = (self.api_key or os.environ.get("OPENAI_API_KEY", "")).strip()
-        if not url and not key:
-            raise ValueError(
-                f"To call {self.name!r}, set OPENAI_API_KEY, or give the base URL of its server."
-            )
-        if url and not url.lower().startswith(("http://", "https://")):
-            raise ValueError(f"A base URL looks like http://localhost:8000/v1, not {url!r}.")
-        return _client(url, key or "none", self.retries, self.timeout)
-
-
-@lru_cache(maxsize=16)
-def _client(url: str | None, key: str, retries: int, timeout: float) -> "openai.OpenAI":
-    import openai
-
-    return openai.OpenAI(base_url=url, api_key=key, max_retries=retries, timeout=timeout)
 
 
 class Agent:
@@ -151,61 +123,39 @@ class Agent:
 
     def _take_turn(self, conversation: Conversation, scene: str) -> None:
         reply = self._ask(conversation)
-        usage = {
-            "input_tokens": getattr(reply.usage, "prompt_tokens", None) or 0,
-            "output_tokens": getattr(reply.usage, "completion_tokens", None) or 0,
-        }
+        message = reply["message"]
+        usage = {"input_tokens": reply["prompt_tokens"], "output_tokens": reply["completion_tokens"]}
         self.input_tokens += usage["input_tokens"]
         self.output_tokens += usage["output_tokens"]
-        message = _plain(reply.choices[0].message)
-        for number, call in enumerate(message.get("tool_calls", ()), self.tool_calls):
-            call["id"] = call.get("id") or f"call_{number}"
-            call.setdefault("function", {})
-            self._calls.append(call)
-        self._env.note(messages=[message], usage=usage, model=self._model.name)
+        self._env.note(messages=[message], usage=usage, model=self._model.model)
+        self._calls += message.get("tool_calls", ())
         conversation.add_reply(_resendable(message), scene)
         if not self._calls:
-            reminder = _CUT_OFF if reply.choices[0].finish_reason == "length" else _REMINDER
+            reminder = _CUT_OFF if reply["finish_reason"] == "length" else _REMINDER
             conversation.add_answer({"role": "user", "content": reminder}, [])
 
-    def _ask(self, conversation: Conversation) -> Any:
-        import openai
-
-        model, empty = self._model, 0
-        create: Any = model.client().chat.completions.create
-        while empty <= model.retries:
+    def _ask(self, conversation: Conversation) -> dict[str, Any]:
+        model, garbled = self._model, 0
+        while garbled <= model.retries:
             try:
-                messages = conversation.messages()
-                reply = create(
-                    model=model.name, messages=messages, tools=self._tools, extra_body=model.request
-                )
-            except (openai.AuthenticationError, openai.PermissionDeniedError, openai.NotFoundError) as error:
-                raise ModelSetupError(
-                    f"Check the name of {model.name!r}, its URL and its key: {error}"
-                ) from error
+                reply = request(model, conversation.messages(), {"tools": self._tools})
             except openai.OpenAIError as error:
                 status = getattr(error, "status_code", None)
                 if (
                     status == 413 or (status == 400 and _TOO_LONG.search(str(error)))
                 ) and conversation.shrink():
                     continue
-                raise ModelError(
-                    f"{model.name} at {model.client().base_url} gave no reply: {error}"
-                ) from error
-            except json.JSONDecodeError:
-                reply = None
-            # Gateways report some failures with status 200.
-            if getattr(reply, "choices", None) and reply.choices[0].message:
+                reason = (str(error).replace(key, "[key]") if len(key := model.key()) > 8 else str(error))[
+                    :500
+                ]
+                if status in (401, 403, 404):
+                    hint = "Check the model's name, its base URL, and its key in BW_MODEL_API_KEY."
+                    raise ModelSetupError(f"{model.model} was refused. {hint} {reason}") from error
+                raise ModelError(f"{model.model} gave no reply: {reason}") from error
+            if reply["problem"] != _NO_COMPLETION:  # Gateways report some failures with status 200.
                 return reply
-            empty += 1
-        raise ModelError(f"{model.name} answered with something that is no chat completion: {reply!r:.200}")
-
-
-def _plain(message: Any) -> Message:
-    """A reply as JSON data, with whatever fields its server adds and wants back, such as its reasoning."""
-    fields = message.model_dump(exclude_none=True, warnings=False)
-    text = json.dumps({name: value for name, value in fields.items() if value != []}, ensure_ascii=False)
-    return {**json.loads(text.encode(errors="replace")), "role": "assistant"}
+            garbled += 1
+        raise ModelError(f"{model.model} keeps answering with something that is no chat completion.")
 
 
 def _resendable(message: Message) -> Message:

@@ -32,7 +32,7 @@ class Conversation:
         task: The first user message.
         references: Its pictures that always stay.
         first_frame: Its pictures that are shown only once.
-        budget: The tokens that the messages may take. They are estimated from above, for any tokenizer.
+        budget: The tokens that the messages may take. Two bytes count as one, and a picture as 1,000.
     """
 
     def __init__(
@@ -94,7 +94,8 @@ class Conversation:
         texts = [self._system, self._task, *(turn.messages for turn in self._turns)]
         scene = describe_scene(self._turns[0].scene) if self._dropped else ""
         pictures = len(self._references) + sum(len(turn.pictures) for turn in self._turns)
-        return len((json.dumps(texts, ensure_ascii=False) + scene).encode()) // 2 + pictures * _PICTURE_TOKENS
+        size = len((json.dumps(texts, ensure_ascii=False) + scene).encode(errors="replace"))
+        return size // 2 + pictures * _PICTURE_TOKENS
 
 
 def _user(text: str, pictures: list[Picture]) -> Message:

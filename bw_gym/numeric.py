@@ -70,7 +70,7 @@ class NumericTools(gym.Wrapper):
         options = dict(options or {})
         if self._variants is not None and all(options.get(name) is None for name in ("variant", "snapshot")):
             chance = self.np_random if seed is None else np.random.default_rng(seed)
-            options["variant"] = self._variants[chance.integers(len(self._variants))]
+            options["variant"] = self._variants[int(chance.integers(len(self._variants)))]
         observation, info = self.env.reset(seed=seed, options=options)
         if self._core.task.name != self._family:
             raise ValueError(f"NumericTools was made for {self._family}, not for {self._core.task.name}.")

@@ -135,7 +135,8 @@ class BlenderWorldVectorEnv(VectorEnv):
 
     def _batch(self) -> Any:
         space = self.single_observation_space
-        return concatenate(space, self._observations, create_empty_array(space, self.num_envs, np.empty))
+        batch: Any = create_empty_array(space, self.num_envs, np.empty)
+        return concatenate(space, self._observations, batch)
 
     def _merge(self, infos: Iterable[tuple[int, dict[str, Any]]]) -> dict[str, Any]:
         merged: dict[str, Any] = {}

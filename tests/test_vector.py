@@ -1,6 +1,7 @@
 import asyncio
 import os
 import random
+import runpy
 import select
 import threading
 from pathlib import Path
@@ -181,8 +182,8 @@ def test_a_slow_async_env_holds_up_no_other():
     async def main():
         async with bw_gym.AsyncEnvs(2, task="gallery_plinth", renderer=None) as (slow, quick):
             await asyncio.gather(slow.reset(seed=0), quick.reset(seed=0))
-            waiting = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\nbpy.ops.mesh.primitive_cube_add()"
-            stuck = asyncio.create_task(slow.step(code(waiting)))
+            waiting = "import os, time\nwhile not os.path.exists('go'): time.sleep(0.01)\n"
+            stuck = asyncio.create_task(slow.step(code(waiting + "bpy.ops.mesh.primitive_cube_add()")))
             for action in quick.unwrapped.task.solution:
                 *_, info = await quick.step(action)
             assert info["grade"]["perfect"] and not stuck.done()
@@ -194,3 +195,9 @@ def test_a_slow_async_env_holds_up_no_other():
             await quick.reset()
 
     asyncio.run(main())
+
+
+def test_the_example_runs(capsys):
+    runpy.run_path(str(Path(__file__).parents[1] / "examples" / "vector_env.py"), run_name="__main__")
+    printed = capsys.readouterr().out
+    assert "variants [7 7 8 8]" in printed and printed.count("reward 1.00") == 4
