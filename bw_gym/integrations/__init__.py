@@ -1,0 +1,1 @@
+"""Adapters for trainers and agents. Each module imports its own library, which an extra installs."""
