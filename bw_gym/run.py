@@ -105,7 +105,7 @@ class Run:
     def _job(self, task: str, number: int) -> Job:
         variant = self._seed + number
         loaded = load_task(task, variant, self._options.get("dataset"))
-        if task in families():
+        if task in families() and not self._options.get("dataset"):
             return Job(f"{loaded.name}-{variant}", task, variant, loaded.modality, None)
         again = f"-{number + 1}" if number else ""
         packed = Path(f"submissions{again}", f"{loaded.name}.zip")

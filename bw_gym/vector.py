@@ -9,10 +9,13 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
+from blender_server import ServerError
 from bw_gym.spaces import ToolCall
 from bw_gym.threaded import AsyncEnv, AsyncEnvs
 
 T = TypeVar("T")
+
+_REDRAWS = 2
 
 
 class BlenderWorldVectorEnv(VectorEnv):
@@ -120,6 +123,12 @@ class BlenderWorldVectorEnv(VectorEnv):
 
     def _step(self, n: int, action: Any) -> tuple[float, bool, bool, dict[str, Any]]:
         if self._ended[n]:
+            # One problem that cannot be prepared must not cost the batch, so another is drawn.
+            for _ in range(_REDRAWS):
+                try:
+                    return 0.0, False, False, self._reset(n, None, {})
+                except ServerError as error:
+                    gym.logger.warn("Env %d could not start an episode, and draws another: %s", n, error)
             return 0.0, False, False, self._reset(n, None, {})
         self._observations[n], reward, terminated, truncated, info = self.envs[n].step(action)
         self._ended[n] = terminated or truncated

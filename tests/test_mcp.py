@@ -62,3 +62,14 @@ def test_a_judge_that_fails_gives_no_score_and_keeps_the_work(tmp_path, serve):
 
     ending = asyncio.run(play())
     assert ending.is_error and "no score" in ending.content[0].text and "kept in" in ending.content[0].text
+
+
+def test_work_that_was_not_submitted_is_saved_unjudged(tmp_path):
+    async def play():
+        async with connected("--output", tmp_path) as session:
+            await session.call_tool("add_primitive", {"shape": "cube"})
+
+    asyncio.run(play())
+    (saved,) = tmp_path.iterdir()
+    assert json.loads((saved / "grade.json").read_bytes())["grade"] is None
+    assert (saved / "submission" / "final.blend").stat().st_size

@@ -23,6 +23,7 @@ def world(**options):
 def test_its_public_methods_are_the_tools_and_play_a_task():
     public = {name for name, _ in inspect.getmembers(BlenderWorld, inspect.isfunction) if name[0] != "_"}
     assert public == {"reset", "get_reward", *toolbox.table()}
+    assert "rotation: XYZ Euler angles in degrees." in BlenderWorld.set_transform.__doc__
     env, task = world(), load_task("gallery_plinth", 3)
     assert task.brief in env.reset(prompt=[], variant=3, other_column=1)[0]["text"]
 

@@ -12,6 +12,7 @@ import pytest
 from gymnasium.vector import AutoresetMode
 
 import bw_gym
+from blender_server import ServerError
 from bw_envs import load_task
 from bw_gym.threaded import thread_share
 from bw_reward import LocalJudge
@@ -135,6 +136,22 @@ def test_judgings_run_together_and_a_failed_one_is_nan_not_zero(make_vec):
     obs, rewards, *_ = envs.step([CUBE] * 3)
     assert obs["steps_left"].tolist() == [50, 50, 47] and not rewards.any()
     assert Path(info["submission"][0], "final.blend").stat().st_size
+
+
+def test_an_autoreset_that_fails_draws_again(make_vec):
+    failures = [ServerError("Blender was killed")]
+
+    class Unlucky(gym.Wrapper):
+        def reset(self, *, seed=None, options=None):
+            if seed is None and failures:
+                raise failures.pop()
+            return super().reset(seed=seed, options=options)
+
+    envs = make_vec(2, wrap=[Unlucky])
+    envs.reset(seed=0)
+    envs.step([SUBMIT, CUBE])
+    with pytest.warns(UserWarning, match="Blender was killed"):
+        assert envs.step([CUBE, CUBE])[0]["steps_left"].tolist() == [50, 48]
 
 
 def test_reset_options_are_shared_or_per_env(make_vec):

@@ -51,8 +51,10 @@ class EpisodeServer:
             on_list_tools=self._list_tools,
             on_call_tool=self._call_tool,
         )
-        async with self._env, stdio_server() as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        async with self._env:
+            async with stdio_server() as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+            await self._env.call(self._save_unfinished)
 
     async def _list_tools(self, *_: Any) -> types.ListToolsResult:
         tools = [
@@ -84,11 +86,18 @@ class EpisodeServer:
             f"Score {grade['score']:.1f} (rubric {grade['rubric']:.1f}, dimension {grade['dimension']:.1f})"
             f"{', Perfect' if grade['perfect'] else ''}, by the {grade['judge']} judge."
         )
-        self._ending += f" The work is saved in {self._save(Path(info['submission']), grade)}."
+        self._ending += f" The work is saved in {self._save(grade)}."
         return _result(f"{obs['result']}\nThe episode has ended. {self._ending}".strip())
 
-    def _save(self, submission: Path, grade: dict[str, Any]) -> Path:
+    def _save_unfinished(self) -> None:
+        """Keeps the work of an agent that leaves without submitting. No judge is paid for it."""
+        if not self._ending and not self._task.exception() and (episode := self._env.unwrapped.episode).steps:
+            episode.query("deliver")
+            self._save(None)
+
+    def _save(self, grade: dict[str, Any] | None) -> Path:
         episode = self._env.unwrapped.episode
+        submission = episode.submission
         folder = Path(tempfile.mkdtemp(prefix=f"{Path(episode.task.name).name}-", dir=self._output))
         workspace.mirror(submission, workspace.scan(submission), folder / "submission")
         record = {"version": 1, "task": episode.task.name, "variant": episode.variant, "grade": grade}

@@ -132,10 +132,11 @@ def _method(tool: toolbox.Tool) -> Callable[..., Any]:
     async def method(self: BlenderWorld, /, **arguments: Any) -> Content:
         return await self._env.call(self._step, {"name": tool.name, "arguments": arguments})
 
-    described = [
-        f"    {name}: {schema.get('description', name.capitalize() + '.')}"
-        for name, schema in tool.schema["properties"].items()
-    ]
+    described = []
+    for name, schema in tool.schema["properties"].items():
+        # An optional argument has its description on one of its alternatives.
+        texts = (each["description"] for each in (schema, *schema.get("anyOf", ())) if "description" in each)
+        described.append(f"    {name}: {next(texts, name.capitalize() + '.')}")
     receiver = inspect.Parameter("self", inspect.Parameter.POSITIONAL_ONLY)
     method.__name__ = method.__qualname__ = tool.name
     method.__doc__ = "\n".join([tool.description, *(["", "Args:", *described] if described else [])])
