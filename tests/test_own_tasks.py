@@ -90,6 +90,8 @@ def test_files_as_people_save_them_give_the_same_task(tmp_path, encoding):
         ({"rubric.yaml": (RUBRIC + "    importance_weight: 3").encode()}, "two weights"),
         ({"rubric.yaml": (RUBRIC + "    id: R01").encode()}, "id of its own"),
         ({"rubric.yaml": (RUBRIC + RUBRIC[10:] * 100).encode()}, "at most 200"),
+        ({"rubric.yaml": (RUBRIC + "    pass condition: Red.").encode()}, "Write 'pass_condition'"),
+        ({"rubric.yaml": (RUBRIC + "    criterion: Another.").encode()}, "has a key twice"),
         ({"references/photo.png": b"text"}, "not a picture"),
         ({"references/notes.pdf": b"%PDF"}, "Move it to attachments"),
         ({f"references/{n}.png": b"" for n in range(33)}, "more than 32 references"),

@@ -15,8 +15,20 @@ from playing import call, run
 @pytest.mark.skipif("BW_TEST_VLM_URL" not in os.environ, reason="no vision model is being served")
 def test_a_real_model_sees_the_work_and_is_never_misread(tmp_path, make_env, monkeypatch):
     replies, real = [], chat.read_completion
-    monkeypatch.setattr(chat, "read_completion", lambda body: replies.append(found := real(body)) or found)
-    judge = OpenAIJudge(os.environ["BW_TEST_VLM"], os.environ["BW_TEST_VLM_URL"], cache=False, max_requests=1)
+
+    def overheard(body):
+        replies.append(reply := real(body))
+        print(reply, flush=True)
+        return reply
+
+    monkeypatch.setattr(chat, "read_completion", overheard)
+    judge = OpenAIJudge(
+        os.environ["BW_TEST_VLM"],
+        os.environ["BW_TEST_VLM_URL"],
+        cache=False,
+        max_requests=1,
+        options={"max_tokens": 120},
+    )
     env = make_env("bw_0001", dataset=write_dataset(tmp_path), judge=judge)
     env.reset()
     run(env, HELPERS + LAMP + STUDIO)
@@ -26,6 +38,4 @@ def test_a_real_model_sees_the_work_and_is_never_misread(tmp_path, make_env, mon
     except JudgeError as error:  # A model too small to keep to the form must leave the episode unscored.
         print(error)
         assert "unusable replies" in str(error)
-    finally:
-        print(*replies, sep="\n")
     assert any("red" in reply["message"]["content"].lower().split() for reply in replies)

@@ -65,7 +65,7 @@ class Dataset:
         ]
         if not found:
             raise ValueError(
-                f"{folder} is not a dataset: it has no dataset.jsonl, no tasks/ID/task.json, and no ID/tests/dataset."
+                f"{folder} is not a dataset: it has no task in dataset.jsonl, tasks/ID/task.json or ID/tests/dataset."
             )
         for root, record in found:
             if self._records.setdefault(record.task_id.lower(), (root, record))[1] is not record:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
 from pydantic import BaseModel, ValidationError, model_validator
 
 from bw_reward import files, media
@@ -31,6 +32,19 @@ class Document(BaseModel):
             raise ValueError(f"{where}: {explain(error)}") from None
 
 
+class _Loader(yaml.BaseLoader):
+    """Keeps every value as text, so that an id of 01 or a criterion "No" is not turned into something else."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        """A key that is given twice, as after a forgotten dash, would silently replace the first."""
+        mapping = super().construct_mapping(node, deep)
+        if len(mapping) < len(node.value):
+            raise yaml.YAMLError(
+                f"the entry at line {node.start_mark.line + 1} has a key twice. Is a '-' missing?"
+            )
+        return mapping
+
+
 def read_text(path: Path) -> str:
     """A file's text.
 
@@ -50,8 +64,6 @@ def read_text(path: Path) -> str:
 
 def read_data(path: Path) -> Any:
     """What a `.json`, `.jsonl` or YAML file holds."""
-    import yaml
-
     text, kind = read_text(path), path.suffix.lower()
     if kind == ".jsonl":
         lines = enumerate(text.split("\n"), 1)
@@ -59,8 +71,7 @@ def read_data(path: Path) -> Any:
     if kind == ".json":
         return _from_json(text, path)
     try:
-        # Every value stays text, so that an id of 01 or a criterion "No" is not turned into something else.
-        return yaml.load(text, yaml.BaseLoader)
+        return yaml.load(text, _Loader)
     except (yaml.YAMLError, RecursionError) as error:
         raise ValueError(f"{path} is not valid YAML: {error}") from error
 

@@ -1,5 +1,6 @@
 """A user's own task: a folder with a brief, references, attachments, a start file and a rubric."""
 
+import difflib
 import tempfile
 from contextlib import closing
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from pydantic import BeforeValidator, ConfigDict, Field
 from blender_server import workspace
 from bw_envs import dataset
 from bw_envs.documents import Document, check_pictures, modality_of, read_data, read_text
-from bw_envs.rubric import Rubric, seal
+from bw_envs.rubric import Item, Rubric, seal
 from bw_envs.task import Mode, Task
 from bw_reward import WEIGHTS, Criterion, Inputs, UnusableSubmission, media
 from bw_reward.viewer import BLEND, Viewer
@@ -82,6 +83,11 @@ class TaskFolder:
             )
         rubric = Rubric.read(self.rubric_file)
         for number, item in enumerate(rubric.rubrics, 1):
+            for key in item.model_extra or ():
+                if close := difflib.get_close_matches(key, Item.model_fields, 1, 0.75):
+                    raise ValueError(
+                        f"{self.rubric_file}: criterion {number} has {key!r}. Write {close[0]!r}."
+                    )
             if item.importance and item.importance_weight not in (None, WEIGHTS[item.importance]):
                 raise ValueError(
                     f"{self.rubric_file}: criterion {number} has two weights that differ. Keep one."

@@ -22,7 +22,7 @@ _ANY_CASE = BeforeValidator(lambda value: value.strip().lower() if isinstance(va
 class Item(Document):
     """One criterion. Its weight is given as `importance`, as `importance_weight`, or as both."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     id: str = ""
     criterion: Words

@@ -69,7 +69,12 @@ def answer_of(text: str) -> str:
 
 def explain(error: ValidationError) -> str:
     """The first few things that are wrong, in a line."""
-    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
+    problems = []
+    for each in error.errors()[:5]:
+        place = ", ".join(f"item {step + 1}" if isinstance(step, int) else step for step in each["loc"])
+        what = "it must hold keys with values" if each["type"] == "model_type" else each["msg"]
+        problems.append(f"{place}: {what}" if place else what)
+    return "; ".join(problems)
 
 
 def decisions(text: str, criteria: Sequence[Criterion]) -> list[Decision]:
