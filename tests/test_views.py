@@ -1,10 +1,12 @@
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from bw_reward import Evidence, UnusableSubmission
 from bw_reward.files import hashes, list_files
+from bw_reward.profiles import PROFILES
 from bw_reward.viewer import Viewer
 from judged_scenes import INTERIOR, LAMP, SCENES, build
 from judging import CUBE, TASK, tiny_profiles  # noqa: F401
@@ -50,6 +52,7 @@ def test_an_interior_is_seen_from_within_its_walls(tmp_path, camera):
     "extra",
     [
         "camera((0, -1, 0.3), (0, -5, 0.3))",
+        'add("plane", "Ground", (0, 0, 0.15), (900, 900, 1))',
         'add("uv_sphere", "Dome", (0, 0, 0), (30, 30, 30))',
         'add("cube", "Stray", (400, 0, 0), (0.1, 0.1, 0.1))',
         'add("cube", "Backdrop", (0, 0, 0.7), (1.4, 1.4, 1.4))',
@@ -113,3 +116,15 @@ def test_the_cpu_takes_over_when_the_gpu_fails(tmp_path, monkeypatch):
     with Evidence(submission, TASK, device="auto") as evidence:
         assert {view.device for view in evidence.views()} == {"CPU"}
     assert devices == ["auto"] + ["cpu"] * 8
+
+
+def test_a_view_does_not_depend_on_the_previews_before_it(tmp_path, monkeypatch):
+    monkeypatch.setitem(PROFILES, "paper", replace(PROFILES["paper"], samples=16, denoise="scene"))
+    submission = build(tmp_path / "work", LAMP + "scene.cycles.use_denoising = False")
+    pictures = []
+    for previews in (0, 2):
+        with Evidence(submission, TASK, profile="paper") as evidence:
+            for camera in evidence.cameras[:previews]:
+                evidence.studio.preview(camera)
+            pictures.append(evidence.studio.view(evidence.cameras[0]).picture)
+    assert np.array_equal(*pictures)

@@ -11,6 +11,7 @@ from blender_server.geometry.solid import Solid, clusters, near_pairs
 from bw_reward.errors import UnusableSubmission
 from bw_reward.scene import Scene, SceneObject
 from bw_reward.views.geometric import plan
+from bw_reward.views.subject import Subject
 
 if TYPE_CHECKING:
     from bw_reward.evidence import Evidence
@@ -50,12 +51,19 @@ def measure(evidence: "Evidence") -> dict[str, Any]:
         "cameras": _listed(
             [_picked(o, "location", "rotation_deg", "camera") for o in objects if o.type == "CAMERA"]
         ),
-        "contacts": _contacts(scene, max(0.004 * evidence.subject.radius, 1e-4)),
+        "contacts": _contacts(scene, _tolerance(evidence.subject)),
         "flatness": _flatness(evidence),
         "motion": _motion(evidence),
         "rigs": _listed([_rig(item, objects) for item in objects if item.type == "ARMATURE"]),
     }
     return json.loads(json.dumps(facts), parse_constant=lambda _: None)
+
+
+def _tolerance(subject: Subject) -> float:
+    """The gap that counts as contact: small beside the subject, and beside its usual part."""
+    parts = np.linalg.norm(np.ptp(subject.boxes[subject.chosen], axis=1), axis=1)
+    usual = float(np.median(parts)) if len(parts) else 0
+    return max(min(0.004 * subject.radius, 0.02 * usual), 1e-4)
 
 
 def _contacts(scene: Scene, tolerance: float) -> dict[str, Any]:

@@ -115,6 +115,8 @@ def _close_ups(subject: Subject, looks: list[Look], room: rooms.Room | None) -> 
     kept = np.flatnonzero(np.isin(instances, rooms.contents(subject, room)) if room else weights > 0)
     kept = kept[:: len(kept) // _MAX_POINTS + 1]
     points, weights, instances, sources = points[kept], weights[kept], instances[kept], sources[kept]
+    sizes = np.linalg.norm(np.ptp(subject.boxes[instances], axis=1), axis=1)
+    weights *= np.clip(radius / (sizes + 1e-12), 1, 6)  # Small parts are those that wide views show worst.
     apart = np.linalg.norm(points[:, None] - points, axis=2)
     near = apart < 0.25 * radius
     # Wide views that are cut open, or the author's, which may be flat, give way to the others.
@@ -123,8 +125,7 @@ def _close_ups(subject: Subject, looks: list[Look], room: rooms.Room | None) -> 
     )
     for _ in range(3 * VIEW_COUNT if len(points) else 0):
         best = int(((near @ weights) * appeal[sources] * (weights > 0)).argmax())
-        size = float(np.linalg.norm(np.ptp(subject.boxes[instances[best]], axis=0)))
-        window = min(max(0.9 * size, 0.16 * radius), 0.36 * radius)
+        window = min(max(0.9 * float(sizes[best]), 0.16 * radius), 0.36 * radius)
         yield subject.look(_closer(looks[sources[best]].view, points[best], window))
         weights = np.where(apart[best] < 1.6 * window, weights * 0.02, weights)
         weights[best] = 0

@@ -120,7 +120,8 @@ def _sets_off(box: np.ndarray, rest: np.ndarray) -> bool:
     middle = (np.abs(rest.mean(axis=0) - box.mean(axis=0)) < 0.4 * size)[:2].all()
     if size[:2].max() < 1.8 * inner[:2].max():
         return False
-    floor = size[2] < 0.25 * size[:2].min() and box[0, 2] <= rest[0, 2] + 0.25 * inner[2]
+    # A table top is no floor to what lies beneath it, but the ground is one to whatever is sunk into it.
+    floor = size[2] < 0.25 * size[:2].min() and (box[0, 2] < rest[1, 2] or size[:2].min() > 10 * inner.max())
     wall = (
         size[:2].min() < 0.05 * np.sort(size)[1] and size[2] > inner[2] and inner[:2].min() > size[:2].min()
     )
