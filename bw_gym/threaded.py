@@ -106,7 +106,11 @@ class AsyncEnvs(list[AsyncEnv]):
             options["threads"] = thread_share(num_envs)
         first = AsyncEnv(**options)
         options["judge"] = first.unwrapped.judge  # Its limit on requests then holds for all.
-        super().__init__([first, *(AsyncEnv(**options) for _ in range(num_envs - 1))])
+        super().__init__([first])
+        for _ in range(num_envs - 1):
+            self.append(AsyncEnv(**options))
+            # The bounds of the pictures' spaces take 1.5 MB an env.
+            self[-1].unwrapped.observation_space = first.unwrapped.observation_space
 
     async def close(self) -> None:
         """Closes them all."""

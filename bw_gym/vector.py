@@ -46,7 +46,7 @@ class BlenderWorldVectorEnv(VectorEnv):
         self.single_action_space = first.action_space
         self.single_observation_space = first.observation_space
         self.action_space = batch_space(first.action_space, num_envs)
-        self.observation_space = batch_space(first.observation_space, num_envs)
+        self.observation_space = _batched(first.observation_space, num_envs)
         self._observations: list[Any] = [None] * num_envs
         self._ended = [False] * num_envs
 
@@ -152,6 +152,18 @@ class BlenderWorldVectorEnv(VectorEnv):
         for n, info in infos:
             merged = self._add_info(merged, info, n)
         return merged
+
+
+def _batched(space: gym.Space, count: int) -> gym.Space:
+    """`batch_space`, but the bounds of each picture are views of one env's. Copies take 1.5 MB an env."""
+    batch = batch_space(space, count)
+    if isinstance(space, gym.spaces.Dict) and isinstance(batch, gym.spaces.Dict):
+        for name, box in batch.items():
+            for bound in (
+                ("low", "high", "bounded_below", "bounded_above") if type(box) is gym.spaces.Box else ()
+            ):
+                setattr(box, bound, np.broadcast_to(getattr(space[name], bound), box.shape))
+    return batch
 
 
 def _results(calls: Iterable[Future[T]]) -> list[T]:
