@@ -55,7 +55,7 @@ class Pool:
         self._zygote: subprocess.Popen | None = None
         self._children: set[int] = set()
         self._killed: list[int] = []
-        atexit.register(self._close)
+        atexit.register(self.close)
 
     def new_name(self) -> str:
         """Returns a name that nothing in `root` has had."""
@@ -158,7 +158,8 @@ class Pool:
         self._zygote = None
         self._children.clear()
 
-    def _close(self) -> None:
+    def close(self) -> None:
+        """Ends the zygote and its workers, and removes the folder."""
         if os.getpid() == self.owner:
             self._stop()
             workspace.remove(self.root)
@@ -182,10 +183,16 @@ _pools: dict[int, Pool] = {}
 _locks: dict[int, threading.Lock] = {}
 
 
+def close_shared_pool() -> None:
+    """Ends this process's pool now, for a process that will not get to run its exit handlers."""
+    if pool := _pools.get(os.getpid()):
+        pool.close()
+
+
 def shared_pool() -> Pool:
     """Returns this process's pool."""
     pid = os.getpid()
     with _locks.setdefault(pid, threading.Lock()):
-        if pid not in _pools:
+        if pid not in _pools or not _pools[pid].root.exists():
             _pools[pid] = Pool()
         return _pools[pid]

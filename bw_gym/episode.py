@@ -5,6 +5,7 @@ import shutil
 import tempfile
 import time
 from collections import UserDict
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -40,7 +41,7 @@ class Error(UserDict[str, str]):
 
 
 class Episode:
-    """A task being worked on in a Blender session.
+    """A task being worked on in a Blender session. Without a judge it ends ungraded.
 
     Attributes:
         session: Its Blender state.
@@ -54,7 +55,7 @@ class Episode:
         task: Task,
         variant: int,
         settings: Settings,
-        judge: Judge,
+        judge: Judge | None,
         seed: int | None,
         start: Snapshot | None,
     ) -> None:
@@ -83,7 +84,7 @@ class Episode:
         self.recorder = None
         if settings.log_dir:
             options = settings.model_dump(exclude={"log_dir", "render_mode", "threads"})
-            details = {"seed": seed, "judge": judge.name, "settings": options}
+            details = {"seed": seed, "judge": judge and judge.name, "settings": options}
             self.recorder = Recorder(
                 settings.log_dir, task, variant, details, start.to_bytes() if start else None
             )
@@ -123,7 +124,7 @@ class Episode:
             self._record(
                 line | {"error": error, "seconds": round(time.perf_counter() - began, 5)}, reply.images
             )
-            ending = self._finish() if self.over else {}
+            ending = self._finish(self.judge) if self.over and self.judge else {}
         except (JudgeError, ServerError, OSError) as failure:
             raise self._unscored(failure) from failure
         reward = ending["grade"]["score"] / 100 if ending else 0.0
@@ -135,13 +136,20 @@ class Episode:
 
     def appraise(self, judge: Judge) -> Grade:
         """The grade that submitting now would get, but for textures that are not packed. Nothing changes."""
+        try:
+            with self.as_evidence() as evidence:
+                return grade(evidence, judge)
+        except (Fault, OSError) as error:
+            raise JudgeError(f"The scene could not be copied: {error}") from error
+
+    @contextlib.contextmanager
+    def as_evidence(self) -> Iterator[Evidence]:
+        """A copy of the scene and the exports as they are now, which lasts while later steps are taken."""
         folder = shared_pool().new_folder()
         try:
             self.session.save_copy(folder)
             with self._evidence(folder) as evidence:
-                return grade(evidence, judge)
-        except (Fault, OSError) as error:
-            raise JudgeError(f"The scene could not be copied: {error}") from error
+                yield evidence
         finally:
             workspace.remove(folder)
 
@@ -209,7 +217,7 @@ class Episode:
                 raise JudgeError("The scene could not be saved, because the disk is full.") from fault
             reply.text, reply.fault = "", Fault(fault.kind, f"The scene could not be saved. {fault}")
 
-    def _finish(self) -> dict[str, Any]:
+    def _finish(self, judge: Judge) -> dict[str, Any]:
         """Judges the submission, and returns what the last info says of it."""
         self.session.freeze()
         if self.submission.is_symlink():
@@ -217,7 +225,7 @@ class Episode:
         with self._evidence(
             self.submission, folder=self.recorder and self.recorder.folder / EVIDENCE
         ) as evidence:
-            result = grade(evidence, self.judge).to_dict()
+            result = grade(evidence, judge).to_dict()
         if self.recorder:
             self.recorder.finish({"reward": result["score"] / 100, "grade": result})
         return {"submission": str(evidence.submission), "grade": result}

@@ -39,7 +39,8 @@ Number = Annotated[float, Field(ge=-1e9, le=1e9)]
 Share = Annotated[float, Field(ge=0, le=1)]
 Triple = Annotated[list[Number], Field(min_length=3, max_length=3)]
 Name = Annotated[str, Field(min_length=1, max_length=256, description="An object's exact name.")]
-Frames = Annotated[list[Annotated[int, Field(ge=-1_000_000, le=1_000_000)]], Field(max_length=_MAX_PICTURES)]
+Frame = Annotated[int, Field(ge=-1_000_000, le=1_000_000)]
+Frames = Annotated[list[Frame], Field(max_length=_MAX_PICTURES)]
 Position = Annotated[Triple, Field(description="World X, Y and Z in metres.")]
 Rotation = Annotated[Triple, Field(description="XYZ Euler angles in degrees.")]
 
@@ -104,21 +105,36 @@ def render(
         )
     shots = [(view, frame) for frame in frames or [None] for view in views]  # type: ignore[list-item]
     labels = [f"{view}" + ("" if frame is None else f" at frame {frame}") for view, frame in shots]
-    return Reply(f"Rendered: {'; '.join(labels)}.", viewing.render(episode, shots, size, samples))
+    fitted = "camera" in views and '"camera":null' in episode.session.sight.scene
+    note = " The scene has no camera, so a fitted view stands in." if fitted else ""
+    return Reply(f"Rendered: {'; '.join(labels)}.{note}", viewing.render(episode, shots, size, samples))
 
 
 def measure(
-    episode: "Episode", object_names: Annotated[list[Name], Field(min_length=1, max_length=20)]
+    episode: "Episode",
+    object_names: Annotated[list[Name], Field(min_length=1, max_length=20)],
+    frame: Annotated[Frame | None, Field(description="By default the current one.")] = None,
 ) -> Reply:
-    """Measures objects as evaluated, in metres: world size and bounds, what each touches, and the gaps between."""
-    return _text(episode.query("measure", names=object_names))
+    """Measures objects as evaluated, in metres: world size and bounds, what each touches, and the gaps between.
+
+    An empty stands for all of its children.
+    """
+    if frame is None:
+        return _text(episode.query("measure", names=object_names))
+    with episode.session.clone() as copy:
+        return _text(copy.call("measure", timeout=episode.step_timeout, names=object_names, frame=frame))
 
 
 def view_file(
     episode: "Episode",
     path: Annotated[str, Field(max_length=4096, description="A file or a folder, such as inputs/spec.md.")],
     offset: Annotated[
-        int, Field(ge=0, le=2**62, description="For text and folders: where to go on from.")
+        int,
+        Field(
+            ge=0,
+            le=2**62,
+            description="Text and folders: where to go on from. Video: the first of consecutive frames.",
+        ),
     ] = 0,
     frames: Annotated[int, Field(ge=1, le=_MAX_PICTURES, description="For a video: how many frames.")] = 8,
 ) -> Reply:

@@ -3,7 +3,7 @@
 import json
 
 
-def call(name, **arguments):
+def call(name, /, **arguments):
     return {"name": name, "arguments": arguments}
 
 

@@ -82,7 +82,10 @@ def evaluate() -> bpy.types.Depsgraph:
             _note(edited.data)
     while _untagged:
         with contextlib.suppress(ReferenceError, RuntimeError):  # It has been removed since.
-            _untagged.popitem()[1].update_tag()
+            data = _untagged.popitem()[1]
+            data.update_tag()
+            for curve in data.fcurves[:1] if isinstance(data, bpy.types.Action) else ():
+                curve.mute = curve.mute  # Only a write to one of its curves has an action played again.
     return bpy.context.evaluated_depsgraph_get()
 
 
@@ -100,7 +103,8 @@ def _note(data: bpy.types.ID | None) -> None:
 
 def _noting(write: Callable[..., Any]) -> Callable[..., Any]:
     def wrapper(self: Any, *arguments: Any) -> Any:
-        _note(self.id_data)
+        for data in [self.id_data] if self.id_data else self:  # Such as `bpy.data.objects`.
+            _note(data if isinstance(data, bpy.types.ID) else None)
         return write(self, *arguments)
 
     return wrapper

@@ -13,7 +13,17 @@ from blender_server.worker.reading import read_array
 
 _MAX_ITEMS = 12
 _PLAIN_PROPERTIES = ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM")
-_NOISE = ("show_expanded", "is_active", "execution_time", "persistent_uid", "use_pin_to_last", "name", "type")
+_NOISE = (
+    "show_expanded",
+    "is_active",
+    "execution_time",
+    "persistent_uid",
+    "use_pin_to_last",
+    "show_group_selector",
+    "show_in_editmode",
+    "name",
+    "type",
+)
 
 
 def numbers(values: Iterable[float], digits: int = 4) -> list[float | None]:
@@ -196,4 +206,16 @@ def _settings(struct: bpy.types.bpy_struct) -> dict[str, Any]:
                     settings[name] = numbers(value)
             elif value != field.default:
                 settings[name] = number(value) if isinstance(value, float) else value
+    if tree := getattr(struct, "node_group", None):
+        sockets = [each for each in tree.interface.items_tree if getattr(each, "in_out", "") == "INPUT"]
+        values = {each.name: bpy.types.bpy_struct.get(struct, each.identifier) for each in sockets}
+        settings["inputs"] = {name: _plain(value) for name, value in values.items() if value is not None}
     return settings
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, bpy.types.ID):
+        return value.name
+    if hasattr(value, "to_list"):
+        return numbers(value.to_list())
+    return number(value) if isinstance(value, float) else value if isinstance(value, int) else str(value)

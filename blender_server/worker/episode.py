@@ -10,7 +10,7 @@ import numpy as np
 from blender_server.errors import Fault
 from blender_server.geometry.solid import Solid, near_pairs
 from blender_server.limits import MAX_RESULT_CHARS, MAX_SCENE_CHARS
-from blender_server.worker import chance, changes, describe, edits
+from blender_server.worker import chance, changes, describe, edits, simulation
 from blender_server.worker import state as saved
 from blender_server.worker.execute import Run, execute
 from blender_server.worker.observer import Observer, to_json
@@ -78,11 +78,22 @@ class Episode:
         self._observer.refresh()
         return self._observer.picture(self._observer.view(view), *saved.picture_size(size, view == "camera"))
 
-    def measure(self, names: list[str]) -> str:
-        """Returns, as JSON text, the objects' boxes, what each touches, and the gaps between them."""
+    def measure(self, names: list[str], frame: int | None = None) -> str:
+        """Returns, as JSON text, the objects' boxes, what each touches, and the gaps between them.
+
+        An object without geometry stands for its descendants. Give a `frame` only in a throwaway worker.
+        """
+        if frame is not None:
+            simulation.go_to(frame)
         self._observer.refresh()
         chosen = [edits.find_object(name) for name in dict.fromkeys(names)]
         parts = {item.name: self._observer.parts(item) for item in bpy.context.scene.objects}
+        members = {item.name: {item.name} for item in chosen}
+        for group in [item for item in chosen if not parts[item.name]]:
+            members[group.name] |= {child.name for child in group.children_recursive}
+            parts[group.name] = [
+                part for child in group.children_recursive for part in self._observer.parts(child)
+            ]
         report: dict[str, Any] = {"unit": "m", "objects": [], "gaps": []}
         solids: dict[str, Solid | None] = {}
 
@@ -101,7 +112,9 @@ class Episode:
             if own := solid(item.name):
                 entry |= {"size": describe.numbers(own.size.tolist(), 5)}
                 entry |= {"bounds": [describe.numbers(corner, 5) for corner in own.box.tolist()]}
-                others = sorted(other for name, other in near if name == item.name != other)
+                others = sorted(
+                    other for name, other in near if name == item.name and other not in members[name]
+                )
                 entry["touches"] = [n for n in others if (other := solid(n)) and own.touches(other, _CONTACT)]
             else:
                 entry["note"] = "It shows no geometry."

@@ -19,10 +19,11 @@ def demo(
     output: Annotated[Path, typer.Option(help="Each run gets a new folder in here.")] = Path("bw-demo"),
     sandbox: Annotated[bool, typer.Option(help="Confine Blender.")] = True,
 ) -> None:
-    """Build a task's solution in Blender, render it and score it. No API key is needed."""
+    """Build a task's solution in Blender, render it, score it and write a report. No API key is needed."""
     import gymnasium as gym
 
     from bw_envs import load_task
+    from bw_gym.cli.logs import write_report
     from bw_gym.cli.output import console, plain, print_grade
     from bw_reward.media import encode_image
 
@@ -32,8 +33,10 @@ def demo(
     if not chosen.solution:
         raise ValueError(f"{task} has no solution to play.")
     *steps, submit = chosen.flawed[flaw] if flaw else chosen.solution
-    steps.append({"name": "render", "arguments": {"size": 640, "samples": 16}})
-    with gym.make("BlenderWorld-v0", task=task, sandbox=sandbox) as env:
+    steps.append({"name": "render", "arguments": {"size": 640, "samples": 8}})
+    folders = (output / f"{chosen.name}-{number}" for number in itertools.count(1))
+    folder = next(each for each in folders if not each.exists())
+    with gym.make("BlenderWorld-v0", task=task, sandbox=sandbox, log_dir=folder / "log") as env:
         with console.status("Starting Blender"):
             obs, info = env.reset(seed=seed)
         console.print(plain(obs["brief"] + "\n"))
@@ -49,10 +52,9 @@ def demo(
             if info["error"]:
                 raise ValueError(f"Step {number} failed: {obs['result']}")
             console.print(plain(f"{label:60}{1000 * (time.perf_counter() - began):8.0f} ms"))
-        folders = (output / f"{chosen.name}-{number}" for number in itertools.count(1))
-        folder = next(each for each in folders if not each.exists())
-        shutil.copytree(info["submission"], folder)
+    shutil.copytree(info["submission"], folder, dirs_exist_ok=True)
     (folder / "picture.png").write_bytes(encode_image(pictures[0]))
     console.print()
     print_grade(info["grade"])
     console.print(f"Saved {folder / 'final.blend'} and {folder / 'picture.png'}", soft_wrap=True)
+    console.print(f"Open {write_report(folder / 'log', folder / 'report', sandbox)}", soft_wrap=True)

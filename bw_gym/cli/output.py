@@ -1,11 +1,18 @@
 """What several commands print. Text from tasks and policies is shown as text, never as markup."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
 
 from rich.console import Console
+from rich.progress import track
 from rich.table import Table
 from rich.text import Text
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -38,3 +45,28 @@ def print_grade(grade: Mapping[str, Any]) -> None:
         f"{', Perfect' if grade['perfect'] else ''}  [judge {grade['judge']}, profile {grade['profile']}]",
         style="bold",
     )
+
+
+def in_parallel(work: Callable[[T], R], items: Sequence[T], label: str, workers: int = 0) -> list[R]:
+    """Does work on threads, by default one a core, with a progress bar on standard error."""
+    with ThreadPoolExecutor(workers or len(os.sched_getaffinity(0))) as pool:
+        try:
+            bar = Console(stderr=True)
+            return list(
+                track(
+                    pool.map(work, items),
+                    label,
+                    len(items),
+                    console=bar,
+                    transient=True,
+                    disable=not bar.is_terminal,
+                )
+            )
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def require_new(path: Path) -> None:
+    """Refuses to write over a file, or into a folder that holds something."""
+    if path.is_file() or (path.is_dir() and any(path.iterdir())):
+        raise ValueError(f"{path} exists already. Remove it, or name another.")

@@ -98,6 +98,11 @@ class Step(BaseModel):
             [name for name in new if name not in old], [name for name in old if name not in new], changed
         )
 
+    def said(self, field: str = "content") -> str:
+        """The text in one field of the model's messages."""
+        texts = (message.get(field) for message in self.messages if isinstance(message, dict))
+        return "\n".join(text for text in texts if isinstance(text, str))
+
     def _objects(self, blob: Blob) -> dict[str, Any]:
         listed = json.loads(self._read(blob))["objects"]
         return {str(item.get("name")): item for item in listed if isinstance(item, dict)}
@@ -230,10 +235,7 @@ def read_log(log_dir: str | os.PathLike[str]) -> Iterator[Trajectory]:
     Raises:
         ValueError: If there is none.
     """
-    found = sorted(_episode_folders(Path(log_dir)), key=lambda folder: folder.name)
-    if not found:
-        raise ValueError(f"There are no episodes in {log_dir}. Record some with log_dir= or --log-dir.")
-    return map(Trajectory, found)
+    return map(Trajectory, episode_folders(log_dir))
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -247,9 +249,14 @@ def read_json(path: Path) -> dict[str, Any]:
     return value
 
 
-def _episode_folders(root: Path) -> Iterator[Path]:
-    for folder, inside, files in os.walk(root):
+def episode_folders(log_dir: str | os.PathLike[str]) -> list[Path]:
+    """The folders that `read_log` reads."""
+    found = []
+    for folder, inside, files in os.walk(log_dir):
         if layout.STEPS in files:
             inside.clear()  # What a policy delivered is not searched.
             if layout.HEADER in files:
-                yield Path(folder)
+                found.append(Path(folder).resolve())
+    if not found:
+        raise ValueError(f"There are no episodes in {log_dir}. Record some with log_dir= or --log-dir.")
+    return sorted(found, key=lambda folder: folder.name)

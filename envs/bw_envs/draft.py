@@ -41,6 +41,7 @@ class Draft:
         references: What is rendered from the solution for the policy to see.
         viewpoints: Places from which an interior is seen.
         frame: The frame at which an animated scene is measured.
+        polished: False for a blockout, of which no light and no eased edges are expected.
         numbers: Numbers that the brief states, for policies that read no text.
     """
 
@@ -56,6 +57,7 @@ class Draft:
     references: tuple[Reference, ...] = ()
     viewpoints: tuple[Triple, ...] = ()
     frame: int | None = None
+    polished: bool = True
     numbers: dict[str, float] = field(default_factory=dict)
     sentences: list[str] = field(default_factory=list)
     criteria: list[Criterion] = field(default_factory=list)
@@ -139,7 +141,7 @@ def _task(name: str, draft: Draft) -> Task:
 
     @cache
     def load_target() -> "Target":
-        return workshop.target(start, solution, draft.parts, draft.viewpoints, draft.frame)
+        return workshop.target(start, solution, draft.parts, draft.viewpoints, draft.frame, draft.polished)
 
     modality: Modality = "video" if "video" in draft.references else "image" if draft.references else "text"
     return Task(
@@ -161,13 +163,14 @@ def _task(name: str, draft: Draft) -> Task:
 
 def _conventions(draft: Draft) -> str:
     names, millions = ", ".join(draft.parts), MAX_TRIANGLES // 10**6
+    edges = draft.text(" Ease hard edges that can be seen.", "可见的硬边请倒角。") if draft.polished else ""
     return draft.text(
         "House rules: one Blender unit is one metre, Z is up, the ground is at Z = 0 and the front faces -Y. "
         f"Begin each object's name with the part that it belongs to ({names}), and give anything else another "
-        f"name. Only what a render shows counts. Stay under {millions} million triangles.",
+        f"name. Only what a render shows counts. Stay under {millions} million triangles.{edges}",
         "制作规范：1 个 Blender 单位为 1 米，Z 轴向上，地面位于 Z = 0，正面朝向 -Y。"
         f"每个物体的名称须以其所属部件开头（{names}），其他物体请另行命名。"
-        f"只有渲染可见的内容才计入验收。三角面总数不得超过 {millions * 100} 万。",
+        f"只有渲染可见的内容才计入验收。三角面总数不得超过 {millions * 100} 万。{edges}",
     )
 
 

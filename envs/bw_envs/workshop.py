@@ -46,13 +46,18 @@ def references(
 
 
 def target(
-    start: list[Action], solution: list[Action], counts: dict[str, int], viewpoints: Any, frame: int | None
+    start: list[Action],
+    solution: list[Action],
+    counts: dict[str, int],
+    viewpoints: Any,
+    frame: int | None,
+    polished: bool,
 ) -> Target:
     """The solution's scene, sorted into its parts."""
     survey = _in_blender(
         start + solution, lambda worker: worker.call("survey", timeout=_SECONDS, frame=frame)
     )
-    return Target(Scene.from_survey(survey), counts, viewpoints, frame)
+    return Target(Scene.from_survey(survey), counts, viewpoints, frame, polished)
 
 
 def _cached(key: list[Any], make: Callable[[], bytes]) -> bytes:

@@ -26,12 +26,17 @@ class Check:
     run: Callable[[Work], Finding]
 
     def __and__(self, other: "Check") -> "Check":
-        return Check(
-            f"{self.claim} {other.claim}",
-            self.dimension,
-            tuple(dict.fromkeys(self.parts + other.parts)),
-            lambda work: all_of([self.run(work), other.run(work)]),
-        )
+        parts = tuple(dict.fromkeys(self.parts + other.parts))
+
+        def run(work: Work) -> Finding:
+            return lacking(work, *parts) or all_of([self.run(work), other.run(work)])
+
+        return Check(f"{self.claim} {other.claim}", self.dimension, parts, run)
+
+
+def lacking(work: Work, *parts: str) -> Finding | None:
+    """The failure of a check, if one of these parts has no confirmed piece."""
+    return next((holds(False, str(work.found(part))) for part in parts if not work.found(part).pieces), None)
 
 
 def holds(passed: bool | np.bool_, evidence: str, closeness: float = 0.0) -> Finding:
@@ -70,8 +75,8 @@ def each(
 
     def run(work: Work) -> Finding:
         found = work.found(part)
-        if absent := [str(work.found(name)) for name in (part, *needs) if not work.found(name).pieces]:
-            return holds(False, absent[0])
+        if absent := lacking(work, part, *needs):
+            return absent
         findings = [measure(work, piece) for piece in found.pieces]
         worst = min(findings, key=lambda finding: finding.closeness)
         evidence = worst.evidence if found.complete else f"{found}; {worst.evidence}"
@@ -88,8 +93,8 @@ def together(parts: Sequence[str], claim: str, dimension: str, measure: Callable
     """A check on several parts at once. It needs all of their pieces."""
 
     def run(work: Work) -> Finding:
-        if lacking := [str(work.found(part)) for part in parts if not work.found(part).complete]:
-            return holds(False, lacking[0])
+        if wrong := [str(work.found(part)) for part in parts if not work.found(part).complete]:
+            return holds(False, wrong[0])
         return measure(work)
 
     return Check(claim, dimension, tuple(parts), run)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from bw_envs.checks.core import Check, all_of, holds, pieces
+from bw_envs.checks.core import Check, all_of, holds, lacking, pieces
 from bw_reward import Finding
 from bw_reward.local.lighting import brightness
 from bw_reward.local.work import Work
@@ -23,8 +23,8 @@ def in_picture(work: Work, points: np.ndarray) -> np.ndarray:
 
 def framing(work: Work, parts: Sequence[str], whole: bool = True) -> Finding:
     """Whether the camera shows the parts, large enough and unobstructed; all of them if `whole`."""
-    if absent := [str(work.found(part)) for part in parts if not work.found(part).pieces]:
-        return holds(False, absent[0])
+    if absent := lacking(work, *parts):
+        return absent
     if work.scene.camera is None:
         return holds(False, "the scene has no camera")
     shown = pieces(work, *parts)
@@ -64,12 +64,11 @@ def presented(*parts: str, whole: bool = True) -> Check:
     """The scene has a camera that shows the parts, and light enough to see them by."""
 
     def run(work: Work) -> Finding:
-        framed = framing(work, parts, whole)
-        if not all(work.found(part).pieces for part in parts):
-            return framed
+        if absent := lacking(work, *parts):
+            return absent
         level = max(brightness(work, pieces(work, part)[0]) for part in parts)
         lit = holds(0.1 <= level <= 30, f"white would render at {level:.2f} (0.1 to 30 is usable)")
-        return all_of([framed, lit])
+        return all_of([framing(work, parts, whole), lit])
 
     claim = (
         f"The scene is lit, and its camera shows {'all of ' if whole else ''}{', '.join(parts)} unobstructed."

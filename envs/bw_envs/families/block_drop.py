@@ -82,9 +82,12 @@ def draw(d: Draft) -> None:
     )
     d.require("simulated", MAJOR, fall, simulated("Block", last))
     inside = within_box("Block", (-half, -half, 0), (half, half, wall + 1.5 * edge), "in the tray")
-    d.require("lands_in_tray", MAJOR, rest, at_frame(last, inside))
+    d.require("lands_in_tray", MAJOR, rest, at_frame(last, inside) & count("Tray", 1))
     d.require(
-        "comes_to_rest", SECONDARY, rest, timeline(1, last, "Block") & still("Block", last - 4, last, 0.004)
+        "comes_to_rest",
+        SECONDARY,
+        rest,
+        timeline(1, last, "Block") & still("Block", last - 4, last, 0.004) & count("Tray", 1),
     )
     d.require("presentation", DETAIL, shot, presented("Tray", "Block"))
 

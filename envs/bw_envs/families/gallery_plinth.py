@@ -10,7 +10,7 @@ from bw_envs.plan import Step, ball, box, changed, shifted
 
 def draw(d: Draft) -> None:
     """Fills in one variant."""
-    d.category = "Art & Animation"
+    d.category, d.polished = "Art & Animation", False
     width, height, diameter = (
         d.millimetres(300, 700, 100),
         d.millimetres(400, 1200, 100),
@@ -24,11 +24,11 @@ def draw(d: Draft) -> None:
     d.say(
         [
             "Our gallery is planning a ceramics show, and we need one exhibit blocked out for the floor plan.",
-            "The curator wants to judge sight lines in the foyer, so please model the piece that will stand there.",
+            "The curator wants to judge sight lines in the foyer, so please block out the piece that will stand there.",
         ],
         [
             "画廊正在筹备陶艺展，需要先做出一件展品的体块，用于平面布置。",
-            "策展人想评估门厅的视线，请把将要摆在那里的展品建出来。",
+            "策展人想评估门厅的视线，请把将要摆在那里的展品做成体块。",
         ],
     )
     plinth = d.say(

@@ -51,6 +51,7 @@ def draw(d: Draft) -> None:
         "The driver makes half a turn at a steady rate, in the direction shown, and the teeth carry the motion on.",
         "Driver 按视频中的方向匀速转半圈，并通过轮齿带动其余齿轮。",
     )
+    d.say("The grey pegs only show the turning, and may be left out.", "灰色圆点只用于显示转动，可以不建。")
     shot = d.say("Light it, and frame all of it.", "请布光，并让整个装置入画。")
 
     def gear(n: int) -> list[Shape]:

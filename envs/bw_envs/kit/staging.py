@@ -73,4 +73,4 @@ def studio(
         2 * radius,
     )
     light("AREA", 50 * radius**2, centre + 5 * radius * towards(azimuth + 120, 35), centre, size=3 * radius)
-    camera(centre + 4 * radius * towards(azimuth, elevation), centre, lens=70)
+    camera(centre + 4.3 * radius * towards(azimuth, elevation), centre, lens=70)

@@ -10,8 +10,8 @@ from bw_reward.scene import Scene, SceneObject
 @lru_cache(maxsize=65_536)
 def part_named(name: str, parts: tuple[str, ...]) -> str | None:
     """The longest of `parts` that a name begins with: "leg", "Legs", "Leg.001" and "LegFront" name `Leg`."""
-    words = _words(name)
-    matching = [part for part in parts if _begins(words, _words(part))]
+    words = words_of(name)
+    matching = [part for part in parts if _begins(words, words_of(part))]
     return max(matching, key=len, default=None)
 
 
@@ -26,7 +26,8 @@ def nominated(scene: Scene, item: SceneObject, source: str, parts: tuple[str, ..
     return next((part for name in names if (part := part_named(name, parts))), None)
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
+    """The words of a name in lower case, however they are joined."""
     return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]", name)]
 
 

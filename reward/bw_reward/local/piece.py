@@ -53,11 +53,6 @@ class Piece:
         """Whether each of the samples can be seen."""
         return self.surroundings.in_sight(self.samples[0])
 
-    @property
-    def exposed_area(self) -> float:
-        """The area that can be seen. Faces that are buried, doubled or covered add nothing."""
-        return float(self.seen.mean() * self.solid.areas.sum())
-
     @lazy
     def surfaces(self) -> list[Surface]:
         """The material at each sample that can be seen, or at all of them if none can."""
@@ -130,7 +125,7 @@ class Piece:
 
     @lazy
     def softness(self) -> float:
-        """The share of its creases, by length, that turn by less than 60 degrees: bevels and curves."""
+        """1 if no crease that can be seen turns by 60 degrees or more, and 0 for a box without bevels."""
         solid = self.solid
         corners = solid.triangles.reshape(-1, 3).astype(np.float32) + np.float32(0)
         vertex = np.unique(corners.view("V12").ravel(), return_inverse=True)[1].reshape(-1, 3)
@@ -142,9 +137,15 @@ class Piece:
         unit = solid.normals / solid.areas[:, None]
         cosine = np.einsum("nx,nx->n", unit[one // 3], unit[two // 3])
         length = np.linalg.norm(solid.triangles - np.roll(solid.triangles, -1, axis=1), axis=2).ravel()[one]
-        sharp, gentle = length[cosine < 0.5].sum(), length[(cosine >= 0.5) & (cosine < 0.9995)].sum()
-        # Measured against its size, so that a dense, smooth patch does not make up for sharp edges.
-        return float(1 - min(1.0, sharp / (4 * solid.size.sum()))) if gentle else 0.0
+        sharp = np.where(cosine < 0.5, length, 0)
+        if not sharp.any():
+            return float((cosine < 0.9995).any())
+        # Edges that are buried in other parts do not count, and the rest count against its size, so that a
+        # dense, smooth patch does not make up for them.
+        chosen = one[np.searchsorted(np.cumsum(sharp), (np.arange(32) + 0.5) / 32 * sharp.sum())]
+        middles = (solid.triangles + np.roll(solid.triangles, -1, axis=1)).reshape(-1, 3)[chosen] / 2
+        shown = sharp.sum() * self.surroundings.in_sight(middles).mean()
+        return float(1 - min(1.0, shown / (3 * solid.size.sum())))
 
 
 def doubt(piece: Piece, models: list[Piece]) -> str | None:
@@ -152,16 +153,37 @@ def doubt(piece: Piece, models: list[Piece]) -> str | None:
     model = min(models, key=lambda each: _unlikeness(piece.extents, each.extents))
     if _unlikeness(piece.extents, model.extents) > 1:
         return f"measures {lengths(piece.extents)}, nothing like the part"
-    if model.depth > 0.1 * model.extents[1] and piece.depth < 0.12 * model.depth:
+    # A thin-walled shell has little depth either, but unlike cards it faces more than a few ways.
+    bodied = model.depth > 0.1 * model.extents[1] or (
+        model.extents[2] > 0.1 * model.extents[1] and _faceted(piece)
+    )
+    if bodied and piece.depth < 0.12 * model.depth:
         return "is flat, where the part has body"
     if piece.nested >= model.nested + 2:
         return "is a pile of copies, one inside the other"
     oversized = np.prod(piece.extents) > 1.6 * np.prod(model.extents)
-    if model.blockiness < (0.85 if oversized else 0.15) and piece.blockiness > 0.95:
-        return "is a plain box, which the part is not"
+    if model.blockiness < 0.85 and piece.blockiness > 0.95:
+        hollow = not model.solid.contains(model.solid.centre[None])[0]
+        if oversized or (hollow and len(piece.shells) == 1):
+            return "is a plain box, which the part is not"
+    if model.blockiness > 0.95 and model.extents[2] > 0.1 * model.extents[1] and piece.blockiness < 0.3:
+        return "is nothing like a block, which the part is"
     if _exposure(piece) < 0.25 * _exposure(model) and _exposure(piece) < 0.25 * min(map(_exposure, models)):
         return "is covered, or too sparse to be seen"
     return None
+
+
+def is_heap(pieces: list[Piece], models: list[Piece]) -> bool:
+    """Whether a part has several times the large shells, and the surface, that it could need."""
+    if len(pieces) > 2 * len(models):
+        return True
+    usual = float(np.median([model.solid.size.max() for model in models]))
+
+    def large_shells(among: list[Piece], share: float) -> int:
+        return sum(int((np.ptp(each.shells, axis=1).max(axis=1) >= share * usual).sum()) for each in among)
+
+    own, wanted = (sum(each.solid.areas.sum() for each in side) for side in (pieces, models))
+    return own > 3 * wanted and large_shells(pieces, 0.3) >= 3 * max(large_shells(models, 0.45), len(models))
 
 
 def length(metres: float) -> str:
@@ -184,7 +206,17 @@ def _unlikeness(extents: np.ndarray, model: np.ndarray) -> float:
     return float((np.abs(np.log(ratio)) / np.log([2.5, 3.0, 4.5])).max())
 
 
-def _exposure(piece: Piece) -> float:
-    """The visible area, as a share of the surface of its box."""
+def _faceted(piece: Piece) -> bool:
+    """Whether its surface faces six ways at most."""
+    return len(np.unique(np.abs(piece.samples[1]).round(1), axis=0)) <= 6
+
+
+def _density(piece: Piece) -> float:
+    """Its area, as a share of the surface of its box."""
     a, b, c = piece.extents
-    return piece.exposed_area / (2 * (a * b + b * c + a * c))
+    return float(piece.solid.areas.sum() / (2 * (a * b + b * c + a * c)))
+
+
+def _exposure(piece: Piece) -> float:
+    """The same for the area that can be seen."""
+    return _density(piece) * float(piece.seen.mean())

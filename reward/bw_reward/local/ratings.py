@@ -27,18 +27,18 @@ def rate(work: Work, criteria: Sequence[Criterion]) -> dict[str, Rating]:
         return float(np.average(values, weights=[criterion.weight for criterion in chosen]))
 
     present = _over_parts(work, lambda part, piece: 1.0)
+    painted = _over_parts(work, _with_material)
     measured: dict[str, dict[str, float]] = {
         "scene_fidelity": {"closeness on all criteria": closeness(criteria)},
         "physics": {"parts held up": _held_up(work)},
-        "realism": {
-            "proxy: parts with a material": _over_parts(work, _with_material),
-            "proxy: edges as soft as the target's": _over_parts(
-                work, _against(work, lambda _, p: p.softness)
-            ),
-        },
-        "lighting_material": {"proxy: parts well lit": _over_parts(work, _against(work, well_lit))},
+        "realism": {"proxy: parts with a material": painted},
+        "lighting_material": {"proxy: parts with a material": painted},
         "completeness": {"parts present": present},
     }
+    if work.target.polished:
+        eased = _against(work, lambda _, piece: piece.softness)
+        measured["realism"]["proxy: visible edges eased"] = _over_parts(work, eased)
+        measured["lighting_material"] = {"proxy: parts well lit": _over_parts(work, _against(work, well_lit))}
     # A given scene is complete, lit and standing before any work is done, which must not earn its ratings.
     changes = [criterion for criterion in criteria if not criterion.keeps]
     progress = closeness(changes) ** 2 if len(changes) < len(criteria) else None

@@ -15,7 +15,7 @@ from blender_server.lazy import lazy
 from bw_reward.assignment import Criterion, Finding
 from bw_reward.evidence import Evidence
 from bw_reward.local.naming import nominated
-from bw_reward.local.piece import Piece, doubt
+from bw_reward.local.piece import Piece, doubt, is_heap
 from bw_reward.scene import Scene, SceneObject
 
 MAX_TRIANGLES = 3_000_000
@@ -116,8 +116,11 @@ class Sorted:
                 seen[~seen] = self.clear(points[~seen], eye - points[~seen] + 1e-9, 1.0)
         return seen
 
-    def groupings(self, part: str) -> Iterator[list[Piece]]:
-        """The ways to count a part's pieces: what touches is one, each object, each shell, what nearly touches."""
+    def groupings(self, part: str, wanted: int | None = None) -> Iterator[list[Piece]]:
+        """The ways to count a part's pieces: what touches is one, each object, each shell.
+
+        Last comes what nearly touches, but only if that gives the `wanted` number.
+        """
         shells = self._shells[part]
         if not shells or len(shells) > MAX_SHELLS:
             return
@@ -139,7 +142,7 @@ class Sorted:
             lambda: touching,
             lambda: split([shell.instance for shell in shells]),
             lambda: split(range(len(shells))),
-            lambda: clusters(solids, 0.25 * usual),
+            lambda: loose if len(loose := clusters(solids, 0.25 * usual)) == wanted else touching,
         ):
             if (groups := sorted(way())) not in tried:
                 tried.append(groups)
@@ -180,6 +183,7 @@ class Target(Sorted):
         counts: Each part's name, and how many pieces of it there are.
         viewpoints: Places from which an interior is seen.
         frame: The frame at which an animated task is measured. Others are measured as they were saved.
+        polished: False for a blockout, of which no light and no eased edges are expected.
 
     Attributes:
         pieces: Each part's pieces.
@@ -188,10 +192,16 @@ class Target(Sorted):
     """
 
     def __init__(
-        self, scene: Scene, counts: dict[str, int], viewpoints: tuple[Any, ...] = (), frame: int | None = None
+        self,
+        scene: Scene,
+        counts: dict[str, int],
+        viewpoints: tuple[Any, ...] = (),
+        frame: int | None = None,
+        polished: bool = True,
     ) -> None:
         super().__init__(scene, tuple(counts), viewpoints)
         self.frame = frame
+        self.polished = polished
         self.pieces: dict[str, list[Piece]] = {}
         for part, count in counts.items():
             if not (fitting := next((each for each in self.groupings(part) if len(each) == count), None)):
@@ -211,10 +221,11 @@ class Work(Sorted):
         target: The hidden target.
     """
 
-    def __init__(self, evidence: Evidence, scene: Scene, target: Target) -> None:
+    def __init__(self, evidence: Evidence, scene: Scene, target: Target, base: "Work | None" = None) -> None:
         super().__init__(scene, target.parts, target.viewpoints)
         self.evidence = evidence
         self.target = target
+        self._base = base
         self._found: dict[str, Found] = {}
         self._findings: dict[str, Finding] = {}
         self._others: dict[str, Work] = {}
@@ -234,11 +245,13 @@ class Work(Sorted):
         if key not in self._others:
             same = frame == self.scene.settings["frame"] and not changes
             scene = None if same else self.evidence.survey(frame=frame, **changes)
-            self._others[key] = Work(self.evidence, scene, self.target) if scene else self
+            self._others[key] = Work(self.evidence, scene, self.target, self) if scene else self
         return self._others[key]
 
     def found(self, part: str) -> Found:
         """The pieces of a part, counted in whichever way suits the submission best."""
+        if self._base and not self._base.found(part).pieces:  # It cannot turn up for one check alone.
+            return self._base.found(part)
         if part not in self._found:
             models = self.target.pieces[part]
             best = Found(part, len(models), [], [])
@@ -249,9 +262,9 @@ class Work(Sorted):
             elif len(self._shells[part]) > MAX_SHELLS:
                 best.doubts.append(f"{part} is in more than {MAX_SHELLS} separate shells")
             else:
-                for number, pieces in enumerate(self.groupings(part)):
-                    if len(pieces) > 2 * len(models):
-                        heap = f"{len(pieces)} pieces are named {part}, far more than asked for"
+                for number, pieces in enumerate(self.groupings(part, len(models))):
+                    if is_heap(pieces, models):
+                        heap = f"far more is named {part} than was asked for"
                         best = best if number else Found(part, len(models), [], [heap])
                         continue
                     doubts = [doubt(piece, models) for piece in pieces]

@@ -1,0 +1,1 @@
+"""Static pages about a log, which open from disk."""
