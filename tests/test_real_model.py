@@ -1,11 +1,12 @@
 """Judges with the vision model $BW_TEST_VLM at $BW_TEST_VLM_URL. `docs/judges.md` says how to serve one."""
 
 import os
+from operator import itemgetter
 
 import pytest
 
-from bw_reward import JudgeError, OpenAIJudge
-from bw_reward.models import chat
+from bw_reward import Evidence, JudgeError, OpenAIJudge
+from bw_reward.models import chat, content
 from judged_scenes import HELPERS, LAMP, STUDIO
 from judging import write_dataset
 from playing import call, run
@@ -27,15 +28,27 @@ def test_a_real_model_sees_the_work_and_is_never_misread(tmp_path, make_env, mon
         os.environ["BW_TEST_VLM_URL"],
         cache=False,
         max_requests=1,
-        options={"max_tokens": 120},
+        options={"max_tokens": 60},
     )
     env = make_env("bw_0001", dataset=write_dataset(tmp_path), judge=judge)
     env.reset()
     run(env, HELPERS + LAMP + STUDIO)
     try:
         _, reward, _, _, info = env.step(call("submit"))
+        submission = info["submission"]
         assert 0.05 <= reward == info["grade"]["score"] / 100
     except JudgeError as error:  # A model too small to keep to the form must leave the episode unscored.
         print(error)
+        submission = error.submission
         assert "unusable replies" in str(error)
-    assert any("red" in reply["message"]["content"].lower().split() for reply in replies)
+    assert len(replies) >= 4
+    # A small model's descriptions may be nonsense, so a plain question shows that our pictures reach it.
+    with Evidence(submission, env.unwrapped.task) as evidence:
+        picture = evidence.studio.view(evidence.cameras[0]).picture
+    question = [content.user("What colour is the lamp?", pictures=[("A1", picture)], side=448)]
+    assert (
+        "red"
+        in chat.Chat(cache=False)
+        .ask(judge.roles["vision"], "colour", question, itemgetter("content"))
+        .lower()
+    )
