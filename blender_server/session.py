@@ -148,24 +148,29 @@ class Session:
 
     def clone(self) -> Worker:
         """Returns a throwaway worker that holds a copy of the scene and can read the workspace."""
-        folder = self._pool.new_folder()
+        state = self._home / self._pool.new_name()
         try:
-            self._guarded(lambda: self._save_state(folder / "state"))
-            worker = Worker(readable=[self.workspace, folder], **self._options)
-            worker.call("view_state", timeout=_HOUSEKEEPING_SECONDS, state=str(folder / "state"))
-            return worker
+            self._guarded(lambda: self._save_state(state))
+            return self._viewer_of(state)
         finally:
-            workspace.remove(folder)
+            workspace.remove(state)
 
     def save_copy(self, folder: Path) -> None:
         """Fills an empty folder as `exports` would be after a submit, without touching the workspace."""
         exports = self.workspace / "exports"
         workspace.mirror(exports, workspace.scan(exports), folder)
-        state = self._home / self._pool.new_name()
-        self._guarded(lambda: self._save_state(state))
         workspace.remove(folder / "final.blend")
-        (state / "scene.blend").replace(folder / "final.blend")
-        workspace.remove(state)
+        state = self._home / self._pool.new_name()
+        try:
+            self._guarded(lambda: self._save_state(state))
+            if (state / "needs-packing").exists():
+                with self._viewer_of(state) as copy:
+                    copy.call("deliver", timeout=_HOUSEKEEPING_SECONDS)
+                    (copy.workspace / "exports" / "final.blend").replace(folder / "final.blend")
+            else:
+                (state / "scene.blend").replace(folder / "final.blend")
+        finally:
+            workspace.remove(state)
 
     def export(self) -> dict[str, Any]:
         """Returns the whole state as data that `protocol` can pack."""
@@ -194,6 +199,11 @@ class Session:
     def _worker(self) -> Worker:
         assert self._live
         return self._live
+
+    def _viewer_of(self, state: Path) -> Worker:
+        worker = Worker(readable=[self.workspace, state], **self._options)
+        worker.call("view_state", timeout=_HOUSEKEEPING_SECONDS, state=str(state))
+        return worker
 
     def _resume(self, exported: dict[str, Any]) -> None:
         folder = self._home / self._pool.new_name()

@@ -135,7 +135,7 @@ class Episode:
         return Snapshot(self.task, self.variant, self.steps, self._result, self.session.export())
 
     def appraise(self, judge: Judge) -> Grade:
-        """The grade that submitting now would get, but for textures that are not packed. Nothing changes."""
+        """The grade that submitting now would get. Nothing changes."""
         try:
             with self.as_evidence() as evidence:
                 return grade(evidence, judge)

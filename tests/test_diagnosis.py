@@ -84,7 +84,8 @@ def test_a_defect_that_comes_in_late_is_not_blamed_on_an_earlier_one(tmp_path):
     built = load_task("rigged_dog").solution[:-1]
     actions = [*built, *(code(lift.format(by)) for by in (0.1, -0.1, 0.1)), code("print('fine')"), SUBMIT]
     assert [(each.kind, each.step) for each in diagnose(record(tmp_path, "rigged_dog", actions))] == [
-        ("floating", len(built) + 3)
+        ("floating", len(built) + 3),
+        ("wrong_size", len(built) + 3),
     ]
 
 
@@ -169,10 +170,8 @@ def test_failures_are_ranked_by_cost_and_runs_compared(tmp_path):
     assert (new["kinds"][0]["name"], new["criteria"][0]["name"]) == ("floating", "gallery_plinth: ball_rests")
     assert new["criteria"][0]["points"]["mean"] == pytest.approx(50 * 3 / 23 / 2)
     change = new["difference"]
-    assert (
-        change["paired"]
-        and change["low"] < change["mean"] == pytest.approx(sum(scores[:4]) / 4 - 100) < change["high"]
-    )
+    assert change["paired"] and change["low"] < change["mean"] < change["high"]
+    assert change["mean"] == pytest.approx(sum(scores[:4]) / 4 - 100)
     assert "paired on 4 problems" in " ".join(
         command("analyze", tmp_path / "old", tmp_path / "new").output.split()
     )

@@ -91,5 +91,6 @@ def test_what_a_policy_wrote_stays_text(page):
 
 def test_other_files_are_not_written_over(site, tmp_path):
     (tmp_path / "index.html").write_text("mine")
-    assert "other files" in str(command("report", site[0], "--output", tmp_path).exception)
+    with pytest.raises(ValueError, match="other files"):
+        command("report", site[0], "--output", tmp_path)
     assert (tmp_path / "index.html").read_text() == "mine"

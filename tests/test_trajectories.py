@@ -160,7 +160,8 @@ def test_json_lines_load_in_pandas(episode, tmp_path):
         pytest.approx(episode[0].grade.score),
     )
     assert row.steps[1]["result"].startswith("凳\u2028")
-    assert "exists already" in str(command("export", episode[0].folder, "--output", output).exception)
+    with pytest.raises(ValueError, match="exists already"):
+        command("export", episode[0].folder, "--output", output)
 
 
 def atif(episode, folder):

@@ -85,6 +85,12 @@ def save() -> bool:
         "addons": [name for name in bpy.context.preferences.addons.keys() if name not in _PLAIN_ADDONS],  # noqa: SIM118
     }
     (folder / "notes.json").write_text(json.dumps(notes))
+    if any(
+        not getattr(data, "packed_file", None) or data in painted
+        for data in (*bpy.data.images, *bpy.data.fonts)
+        if data.users
+    ):
+        (folder / "needs-packing").touch()
     try:
         for _, data in unused:  # A file keeps only what has a user.
             data.use_fake_user = True

@@ -141,5 +141,6 @@ def _error_loops(steps: list[Step]) -> Iterator[Defect]:
 
     for same, group in groupby((step for step in steps if step.error or step.tool not in _LOOKING), gist):
         if same and len(run := list(group)) >= _LOOP and run[0].error:
-            message = f"{len(run)} tries, up to step {run[-1].index}, failed with: {run[0].error['message'].splitlines()[0][:200]}"
+            reason = run[0].error["message"].partition("\n")[0][:200]
+            message = f"{len(run)} tries, up to step {run[-1].index}, failed with: {reason}"
             yield Defect("error_loop", message, step=run[0].index)

@@ -1,6 +1,7 @@
 """Defects over time: nothing moves, things never meet, or they pass through each other."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -74,7 +75,7 @@ def encounters(evidence: Evidence, things: Things) -> Iterator[Defect]:
                         share = max(share_inside(own, other), share_inside(other, own))
                         through[i, j] = max(through.get((i, j), (0, 0)), (share, frame))
     for (i, j), (share, frame) in through.items():
-        if share >= 0.15 and not (j < i and (j, i) in through):
+        if share >= 0.05 and not (j < i and (j, i) in through):
             message = (
                 f"At frame {frame}, {listed(groups[i])} runs into {listed(groups[j])}: {share:.0%} overlap."
             )
@@ -82,7 +83,7 @@ def encounters(evidence: Evidence, things: Things) -> Iterator[Defect]:
 
     def arrives(series: list[tuple[float, int]]) -> bool:
         touching = [gap <= things.tolerance for gap, _ in series]
-        return any(now and not before for before, now in zip(touching, touching[1:], strict=False))
+        return any(now and not before for before, now in pairwise(touching))
 
     approaches = [
         (min(series), pair)

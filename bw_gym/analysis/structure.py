@@ -51,7 +51,9 @@ _UNNAMED = {
     "sphere",
     "torus",
 }
-_FILLINGS = _YIELDING | _UNNAMED
+# These are fixed by being set into their neighbours.
+_INSET = {"arm", "button", "cap", "ear", "eye", "foot", "hair", "hand", "hat", "head", "hub", "knob", "leg", "neck", "nose", "tail"}  # fmt: skip
+_FILLINGS = _YIELDING | _UNNAMED | _INSET
 
 
 def flat_stand_ins(things: Things) -> Iterator[Defect]:
@@ -130,7 +132,7 @@ def interpenetrating(things: Things) -> Iterator[Defect]:
             # A small member of a larger thing, such as a peg or an eye, is set into its neighbour on purpose.
             if (
                 not 0.5 * volumes[small.stem] <= own <= np.prod(large.solid.size)
-                or own < 0.08 * volumes[large.stem]
+                or own < 0.02 * volumes[large.stem]
             ):
                 continue
             if (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,7 +29,8 @@ def replay(log: Log, sandbox: Sandbox = True) -> None:
     for episode in read_log(log):
         if found := run_again(episode, sandbox):
             differing += 1
-            text = f"the {found.what} differs at step {found.step}\n  recorded: {found.recorded}\n  replayed: {found.replayed}"
+            text = f"the {found.what} differs at step {found.step}"
+            text += f"\n  recorded: {found.recorded}\n  replayed: {found.replayed}"
         else:
             text = f"the same through all {len(episode.actions)} steps"
         console.print(plain(f"{episode.id}: {text}"), soft_wrap=True)
@@ -124,7 +126,7 @@ def write_report(log: Path, output: Path, sandbox: bool) -> Path:
 
     read_log(log)
     site.prepare(output)
-    outcomes = outcomes_of(log, sandbox, None, lambda *episode: site.write_episode(*episode, output, sandbox))
+    outcomes = outcomes_of(log, sandbox, None, partial(site.write_episode, output=output, sandbox=sandbox))
     return site.write_overview(outcomes, output, log.resolve().name)
 
 
@@ -177,11 +179,8 @@ def _print_run(log: Path, outcomes: "list[Outcome]", top: int) -> None:
         )
         for defect in outcome.defects[:top]:
             quote = f' The brief: "{defect.quote}"' if defect.quote else ""
-            console.print(
-                plain(
-                    f"  step {'?' if defect.step is None else defect.step}, {defect.kind}: {defect.message}{quote}"
-                )
-            )
+            step = "?" if defect.step is None else defect.step
+            console.print(plain(f"  step {step}, {defect.kind}: {defect.message}{quote}"))
     if len(worst) > top:
         console.print(
             f"\n{len(worst) - top} more episodes have findings: see --json, --top or `bw-gym report`."

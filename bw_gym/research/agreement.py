@@ -54,7 +54,7 @@ def spearman(one: Sequence[float], two: Sequence[float]) -> float | None:
         if len(counts) < 2:
             return None
         ranks.append((np.cumsum(counts) - counts / 2)[places])
-    return float(np.corrcoef(*ranks)[0, 1])
+    return float(np.corrcoef(ranks[0], ranks[1])[0, 1])
 
 
 def order_agreement(truth: float, guess: float) -> float:

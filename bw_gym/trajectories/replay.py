@@ -70,7 +70,11 @@ def replay(trajectory: Trajectory, sandbox: bool = True) -> Difference | None:
                     str(step.error and step.error["kind"]),
                     str(info["error"] and info["error"]["kind"]),
                 ),
-                "result": (step.result, observation["result"]),
+                # A malformed action may have been any object, of which only a description is recorded.
+                "result": (
+                    step.result,
+                    observation["result"] if step.tool or not step.error else step.result,
+                ),
                 "scene": (step.scene_text, observation["scene"]),
             }
             if "grade" in info:

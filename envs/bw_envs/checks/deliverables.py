@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -123,7 +124,13 @@ def _delivered(work: Work, name: str) -> Path:
 
 def _render(work: Work, frame: int, size: Sequence[int]) -> np.ndarray:
     """A small render through the scene's camera, cut to the aspect of `size`."""
-    options = {"view": "camera", "size": _SIDE, "samples": 16, "frame": frame, "denoise": "none"}
+    options: dict[str, Any] = {
+        "view": "camera",
+        "size": _SIDE,
+        "samples": 16,
+        "frame": frame,
+        "denoise": "none",
+    }
     square = media.read_image(work.evidence.viewer.call("render", **options)["png"])
     width, height = (round(_SIDE * side / max(size)) for side in size)
     return square[(_SIDE - height) // 2 :, (_SIDE - width) // 2 :][:height, :width]

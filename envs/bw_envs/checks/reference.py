@@ -31,7 +31,7 @@ def like_drawing(part: str, axes: Sequence[int] = (0, 1, 2)) -> Check:
     def measure(work: Work, piece: Piece) -> Finding:
         model = counterpart(work, part, piece).solid.box
         off = np.abs(piece.solid.box - model) * np.isin(range(3), axes)
-        end, axis = np.unravel_index(off.argmax(), off.shape)
+        end, axis = divmod(int(off.argmax()), 3)
         evidence = (
             f"{part.lower()}'s {_EDGES[end][axis]} is at {length(piece.solid.box[end, axis])}, "
             f"the reference has {length(model[end, axis])}"

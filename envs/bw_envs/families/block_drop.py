@@ -28,7 +28,7 @@ def draw(d: Draft) -> None:
         ],
     )
     tray = d.say(
-        f"The open wooden tray is {mm(side)} square and {mm(wall)} tall outside, and stands on the ground at the origin.",
+        f"The open wooden tray is {mm(side)} square and {mm(wall)} tall outside, on the ground at the origin.",
         f"敞口木托盘的外形为边长 {mm(side)} 的正方形、高 {mm(wall)}，放在地面原点处。",
     )
     cubes = d.say(

@@ -1,5 +1,7 @@
 """A game prop after a concept picture, with a triangle budget, UVs, a GLB and a preview."""
 
+import numpy as np
+
 from bw_envs.checks.core import Check, all_of, holds, pieces, together
 from bw_envs.checks.deliverables import delivers_glb, delivers_picture
 from bw_envs.checks.editability import triangle_budget, unwrapped
@@ -102,7 +104,7 @@ def _framed() -> Check:
         steps = [
             (i, j, k) for i in (-1, 0, 1) for j in (-1, 0, 1) for k in (-1, 0, 1) if (i, j, k).count(0) == 1
         ]
-        edges = int((frame.distances(frame.centre + steps * frame.size / 2) < 0.03).sum())
+        edges = int((frame.distances(frame.centre + np.array(steps) * frame.size / 2) < 0.03).sum())
         back = float(min((body.box[0] - frame.box[0])[:2].min(), (frame.box[1] - body.box[1]).min()))
         return all_of(
             [

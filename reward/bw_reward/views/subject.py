@@ -125,4 +125,6 @@ def _sets_off(box: np.ndarray, rest: np.ndarray) -> bool:
     wall = (
         size[:2].min() < 0.05 * np.sort(size)[1] and size[2] > inner[2] and inner[:2].min() > size[:2].min()
     )
-    return bool(floor or wall or (middle and box[1, 2] > rest[1, 2]))
+    # A dome reaches down past what it covers, which a lampshade does not.
+    dome = middle and box[1, 2] > rest[1, 2] and box[0, 2] <= rest[0, 2] + 0.25 * inner[2]
+    return bool(floor or wall or dome)
