@@ -162,7 +162,7 @@ def _batched(space: gym.Space, count: int) -> gym.Space:
             for bound in (
                 ("low", "high", "bounded_below", "bounded_above") if type(box) is gym.spaces.Box else ()
             ):
-                setattr(box, bound, np.broadcast_to(getattr(space[name], bound), box.shape))
+                setattr(box, bound, np.broadcast_to(getattr(space[name], bound), getattr(box, bound).shape))
     return batch
 
 

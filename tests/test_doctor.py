@@ -2,7 +2,7 @@ import pytest
 from typer.testing import CliRunner
 
 from blender_server import SetupError
-from bw_gym import diagnosis
+from bw_gym import checkup
 from bw_gym.cli import app
 
 
@@ -29,10 +29,12 @@ def no_blender(monkeypatch):
     def refuse(**_):
         raise SetupError("Run `apt-get install libgl1`.")
 
-    monkeypatch.setattr(diagnosis, "Session", refuse)
+    monkeypatch.setattr(checkup, "Session", refuse)
 
 
-def test_each_fault_comes_with_its_remedy(serve, no_blender):
+def test_each_fault_comes_with_its_remedy(serve, no_blender, monkeypatch):
+    for name in ("BW_JUDGE_BASE_URL", "BW_JUDGE_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
     server = serve(lambda _: "unused")
     code, text = doctor("--judge", "openai:other", "--judge-base-url", server.url)
     assert code == 1 and "FAIL Blender Run `apt-get install libgl1`" in text and "skipped Sandbox" in text
@@ -43,7 +45,7 @@ def test_each_fault_comes_with_its_remedy(serve, no_blender):
 
 
 def test_a_sandbox_that_does_not_confine_is_found_out(monkeypatch):
-    real = diagnosis.Session
-    monkeypatch.setattr(diagnosis, "Session", lambda **options: real(**options | {"sandbox": False}))
+    real = checkup.Session
+    monkeypatch.setattr(checkup, "Session", lambda **options: real(**options | {"sandbox": False}))
     code, text = doctor()
     assert code == 1 and "FAIL Sandbox" in text and "read outside its workspace" in text

@@ -120,7 +120,10 @@ def test_fragments_hold_only_whole_scored_episodes(make_runner):
 
 def test_the_ppo_example_trains_one_iteration(tmp_path):
     options = ["--runners", "1", "--batch", "16", "--minutes", "0", "--held-out", "2", "--output", tmp_path]
-    subprocess.run([sys.executable, EXAMPLES / "rllib_ppo.py", *options], check=True, timeout=600)
+    environment = os.environ | {"HOME": str(tmp_path)}  # RLlib makes a folder in it.
+    subprocess.run(
+        [sys.executable, EXAMPLES / "rllib_ppo.py", *options], env=environment, check=True, timeout=600
+    )
     result = json.loads((tmp_path / "result.json").read_text())
     assert result["episodes"] >= 4 and 0 < result["random"] < result["solution"] == 100
     assert 0 < result["training"] < 100 and 0 < result["held_out"] < 100

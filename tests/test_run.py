@@ -134,7 +134,9 @@ def test_a_dataset_leaves_zips_and_a_judge_s_outage_does_not_cost_the_model_s_wo
     assert [table(result)[name] for name in ("Score", "Text", "MM", "calls")] == [expected] * 3 + ["2.0"]
 
 
-def test_wrong_set_ups_are_named_before_a_model_is_paid(serve, tmp_path):
+def test_wrong_set_ups_are_named_before_a_model_is_paid(serve, tmp_path, monkeypatch):
+    for name in ("BW_MODEL_BASE_URL", "BW_MODEL_API_KEY"):
+        monkeypatch.delenv(name, raising=False)
     server = serve(modeller)
     for options, message in [
         ([], "what to play"),

@@ -18,8 +18,8 @@ def doctor(
     ] = "auto",
 ) -> None:
     """Check Blender, the sandbox, the render device and the judge, and say how to mend what is wrong."""
+    from bw_gym.checkup import diagnose
     from bw_gym.cli.output import console, plain, print_table
-    from bw_gym.diagnosis import diagnose
 
     with console.status("Starting Blender"):
         findings = diagnose(judge, judge_base_url, device)
