@@ -17,7 +17,7 @@ from typing import Any
 
 import zmq
 
-from blender_server import linux, workspace
+from blender_server import interpreter, linux, workspace
 from blender_server.errors import ServerError, SetupError
 
 _PREFIX = "bw-gym-pool-"
@@ -96,6 +96,7 @@ class Pool:
         return (self.root / "zygote.log").read_text(errors="replace")[-2000:]
 
     def _start(self) -> None:
+        python = interpreter.find()
         self._control, theirs = socket.socketpair()
         self._control.settimeout(_START_SECONDS)
         self._answers = self._control.makefile("rb")
@@ -108,10 +109,12 @@ class Pool:
             "PYTHONHASHSEED": "0",
             "TMPDIR": str(self.root / "blender"),
         }
-        arguments = [str(self.root), str(theirs.fileno()), str(owner)]
+        if python != sys.executable:  # Our packages are built for another Python.
+            environment.pop("PYTHONPATH", None)
+        command = interpreter.zygote_command(str(self.root), str(theirs.fileno()), str(owner))
         with theirs, open(self.root / "zygote.log", "wb") as log:
             self._zygote = subprocess.Popen(
-                [sys.executable, "-P", "-m", "blender_server.zygote", *arguments],
+                command,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

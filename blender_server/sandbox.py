@@ -43,7 +43,7 @@ _HARMLESS = """
 """
 # Landlock does not cover these. They do nothing and report success, so that `shutil.copy` still works.
 # ZeroMQ's threads, which may start late, abort if they cannot set their scheduler.
-_IGNORED = "chmod fchmod fchmodat utime utimes utimensat listxattr llistxattr flistxattr sched_setscheduler"
+_IGNORED = "chmod fchmod fchmodat listxattr llistxattr flistxattr sched_setscheduler"
 _FCNTL = (0, 1, 2, 3, 4, 1030)  # Duplicating and flags; no locks, leases or signal owners.
 _IOCTL = (0x5401, 0x5413, 0x541B, 0x5421, 0x5450, 0x5451)  # Terminal queries, non-blocking, close-on-exec.
 _CLONE_THREAD = 0x10000
@@ -173,6 +173,8 @@ def _compile_filter(gpu: bool) -> bytes:
         add(name)
     for name in _IGNORED.split():
         add(name, action=sc.ERRNO(0))
+    # Likewise setting a file's times, but not to "now": `Path.touch` would take the file to exist.
+    add("utimensat", sc.Arg(2, sc.NE, 0), action=sc.ERRNO(0))
     # Before its third version Landlock lets a file that is opened for reading be truncated.
     for name, flags in (("open", 1), ("openat", 2)):
         for mask, value in ((os.O_TRUNC, 0), (os.O_ACCMODE, os.O_WRONLY), (os.O_ACCMODE, os.O_RDWR)):

@@ -1,6 +1,6 @@
 """The process that loads Blender once, forks workers from it, and cleans up when its owner is gone.
 
-It runs as `python -m blender_server.zygote ROOT CONTROL OWNER`: the pool's folder, a socket that carries
+Its arguments are the pool's folder, a socket that carries
 one JSON value per line, and a descriptor of the owning process.
 """
 
@@ -19,6 +19,7 @@ from typing import Any
 
 from blender_server import linux, workspace
 from blender_server.errors import SetupError
+from blender_server.interpreter import PACKAGES
 from blender_server.sandbox import Sandbox
 
 _LIBRARIES = "libx11-6 libxi6 libxrender1 libxfixes3 libxxf86vm1 libxkbcommon0 libsm6 libgl1 libgomp1"
@@ -48,8 +49,8 @@ def _load_blender() -> _ThreadLimit:
     if spec is None or spec.origin is None:
         version = ".".join(map(str, sys.version_info[:2]))
         raise SetupError(
-            f"Blender is not installed for this Python ({version}). Its wheel needs Python 3.11 on x86-64 "
-            "Linux: make a 3.11 environment and run `pip install 'bpy==4.2.*'` or install bw-gym there."
+            f"{sys.executable} (Python {version}) has no Blender, whose wheel needs Python 3.11 on x86-64 Linux. "
+            "Run `bw-gym setup` to prepare one."
         )
     libraries = Path(spec.origin).parent / "lib"
     limit = _ThreadLimit()
@@ -72,8 +73,11 @@ class _Zygote:
         self.root = root
         self.children: set[int] = set()
         self._threads = _load_blender()
-        from blender_server.worker import server
-
+        try:
+            from blender_server.worker import server
+        except ModuleNotFoundError as error:
+            packages = " ".join(map(repr, PACKAGES))
+            raise SetupError(f"{error}. Run `{sys.executable} -m pip install {packages}`.") from error
         self._server = server
         server.prepare()
         self._sandbox: Sandbox | SetupError
@@ -160,7 +164,3 @@ def main() -> None:
         linux.wait_for(owner)
         workspace.remove(root)
         os._exit(0)  # Blender can crash in the interpreter's own shutdown.
-
-
-if __name__ == "__main__":
-    main()

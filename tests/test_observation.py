@@ -137,6 +137,13 @@ def test_the_json_describes_the_evaluated_scene(env):
     )
 
 
+def test_watching_for_changes_leaves_bpy_as_it_is(env):
+    source = (
+        "import numpy; w = bpy.context.scene.world; w['a'] = w; print(w['a'].name, numpy.array([w]).shape)"
+    )
+    assert run(env, source)["result"] == "World (1,)\n"
+
+
 def test_edit_mode_shows_and_stays(env):
     before = run(env, "bpy.ops.mesh.primitive_cube_add(enter_editmode=True)")
     after = run(

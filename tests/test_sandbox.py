@@ -57,13 +57,14 @@ import os, shutil, sqlite3, tempfile, yaml
 from PIL import Image
 shutil.copy2("inputs/spec.md", "copy.md")
 os.replace("copy.md", "exports/copy.md")
+import pathlib; pathlib.Path("exports/done").touch()
 Image.new("RGB", (2, 2)).save("exports/a.png")
 with tempfile.TemporaryDirectory() as folder:
     shutil.copytree("exports", folder + "/x")
 os.sched_setscheduler(0, os.SCHED_OTHER, os.sched_param(0))
 print(sorted(os.listdir("exports")), yaml.safe_load("a: 1"))
 """
-    assert run(env, source)["result"] == "['a.png', 'copy.md'] {'a': 1}\n"
+    assert run(env, source)["result"] == "['a.png', 'copy.md', 'done'] {'a': 1}\n"
 
 
 def test_no_socket_reaches_our_servers(env, tmp_path):

@@ -18,7 +18,7 @@ _UNREPEATABLE = {
     "frozenset", "glob", "hash", "id", "importlib", "modules", "os", "pathlib", "set", "tempfile", "threading",
     "time", "timeit",
 }  # fmt: skip
-_SET_ADD = dis.opmap["SET_ADD"]
+_IMPLIED = {dis.opmap["SET_ADD"]: "set", dis.opmap["STORE_SUBSCR"]: "__setitem__"}
 
 
 def install() -> None:
@@ -43,10 +43,9 @@ def reseed(seed: list[int]) -> None:
 
 
 def names_in(code: CodeType) -> set[str]:
-    """The globals, attributes and modules that compiled code names. A set comprehension counts as `set`."""
+    """The globals, attributes and modules that compiled code names. Some syntax counts too: see `_IMPLIED`."""
     names = {part for name in code.co_names for part in name.split(".")}
-    if _SET_ADD in code.co_code[::2]:
-        names.add("set")
+    names.update(name for opcode, name in _IMPLIED.items() if opcode in code.co_code[::2])
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             names |= names_in(constant)

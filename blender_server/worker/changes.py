@@ -13,7 +13,6 @@ from typing import Any
 
 import bpy
 
-_PLAIN_VALUES = (int, float, str, bool, bytes)
 _UPDATE_HANDLERS = ("depsgraph_update_post", "frame_change_post")
 _RELOAD_HANDLERS = ("load_post", "undo_post", "redo_post")
 _PIXEL_WRITERS = frozenset(("bake", "pixels", "reload"))
@@ -45,6 +44,7 @@ class Changes:
 
 _pending = Changes(everything=True)
 _untagged: dict[int, bpy.types.ID] = {}
+_watched: dict[int, tuple[bpy.types.ID, list[Any]]] = {}
 
 
 def install() -> None:
@@ -57,13 +57,25 @@ def install() -> None:
     for owner in (bpy.types.ID, bpy.types.NodesModifier, bpy.types.PoseBone, bpy.types.Bone):
         owner.__setitem__ = _noting(struct.__setitem__)
         owner.__delitem__ = _noting(struct.__delitem__)
-        owner.__getitem__ = _noting_mutable(struct.__getitem__)
-        owner.get = _noting_mutable(struct.get)
+
+
+def watch(data: bpy.types.ID) -> None:
+    """Has the arrays among an object's properties and modifier inputs compared after code that indexes.
+
+    A write into such an array cannot be noted: wrapping `__getitem__` would make Blender take data for lists.
+    """
+    _watched[data.session_uid] = data, _arrays(data)
 
 
 def suspect(names: set[str]) -> None:
     """Allows for what code that uses these names may have done unseen."""
     _pending.everything |= "handlers" in names  # Ours may have been taken out and put back.
+    for uid, (data, arrays) in list(_watched.items()) if "__setitem__" in names else ():
+        try:
+            if _arrays(data) != arrays:
+                _note(data)
+        except ReferenceError:
+            del _watched[uid]
     if not names.isdisjoint(_PIXEL_WRITERS):
         _pending.images = True
         _untagged.update({image.session_uid: image for image in bpy.data.images if image.is_dirty})
@@ -84,6 +96,8 @@ def evaluate() -> bpy.types.Depsgraph:
         with contextlib.suppress(ReferenceError, RuntimeError):  # It has been removed since.
             data = _untagged.popitem()[1]
             data.update_tag()
+            if data.keys() or data.session_uid in _watched:
+                watch(data)
             for curve in data.fcurves[:1] if isinstance(data, bpy.types.Action) else ():
                 curve.mute = curve.mute  # Only a write to one of its curves has an action played again.
     return bpy.context.evaluated_depsgraph_get()
@@ -110,14 +124,9 @@ def _noting(write: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
-def _noting_mutable(read: Callable[..., Any]) -> Callable[..., Any]:
-    def wrapper(self: Any, *arguments: Any) -> Any:
-        value = read(self, *arguments)
-        if value is not None and not isinstance(value, _PLAIN_VALUES):  # An array may be written through.
-            _note(self.id_data)
-        return value
-
-    return wrapper
+def _arrays(data: bpy.types.ID) -> list[Any]:
+    owners = [data, *(each for each in getattr(data, "modifiers", ()) if each.type == "NODES")]
+    return [value.to_list() for owner in owners for value in owner.values() if hasattr(value, "to_list")]
 
 
 @bpy.app.handlers.persistent
@@ -149,3 +158,4 @@ def _on_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
 def _on_reload(*_: object) -> None:
     _pending.everything = True
     _untagged.clear()
+    _watched.clear()

@@ -208,7 +208,7 @@ def _settings(struct: bpy.types.bpy_struct) -> dict[str, Any]:
                 settings[name] = number(value) if isinstance(value, float) else value
     if tree := getattr(struct, "node_group", None):
         sockets = [each for each in tree.interface.items_tree if getattr(each, "in_out", "") == "INPUT"]
-        values = {each.name: bpy.types.bpy_struct.get(struct, each.identifier) for each in sockets}
+        values = {each.name: struct.get(each.identifier) for each in sockets}
         settings["inputs"] = {name: _plain(value) for name, value in values.items() if value is not None}
     return settings
 

@@ -176,6 +176,7 @@ class Observer:
             renders = uid not in self._unrendered and reading.shows_to_camera(evaluated)
             if reading.may_instance(evaluated):
                 walked.add(uid)
+                changes.watch(item)
                 body = reading.Body()
             elif kept and uid not in reshaded:
                 body = replace(old.body, parts=[replace(kept, matrices=reading.matrix_of(evaluated))])

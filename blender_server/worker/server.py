@@ -14,7 +14,7 @@ from blender_server import linux, protocol
 from blender_server.errors import Fault
 from blender_server.limits import Limits
 from blender_server.sandbox import Sandbox, set_resource_limits
-from blender_server.worker import chance, changes, headless, state
+from blender_server.worker import chance, changes, fluids, headless, state
 from blender_server.worker.episode import Episode
 from blender_server.worker.operations import OPERATIONS
 
@@ -23,6 +23,7 @@ def prepare() -> None:
     """Runs once in the zygote: sets up the empty scene, and does the lazy work that forks would repeat."""
     changes.install()
     chance.install()
+    fluids.install()
     headless.install()
     state.start_empty()
     warm = Episode()

@@ -12,7 +12,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from blender_server.worker import simulation
+from blender_server.worker import fluids, simulation
 
 folders = SimpleNamespace(workspace=Path.cwd(), tmp=Path.cwd())
 """This worker's own folders."""
@@ -137,7 +137,7 @@ def view(state: str) -> None:
 
 
 def deliver() -> None:
-    """Saves the scene as `exports/final.blend`, with its images and fonts packed."""
+    """Saves the scene as `exports/final.blend`, with its images and fonts packed and fluid caches beside it."""
     exports = folders.workspace / "exports"
     if exports.is_symlink() or not exports.is_dir():
         _clear(exports)
@@ -150,6 +150,12 @@ def deliver() -> None:
                 image.pack()
     with contextlib.suppress(RuntimeError):
         bpy.ops.file.pack_all()
+    for number, domain in enumerate(fluids.domains()):
+        if (cache := Path(bpy.path.abspath(domain.cache_directory)).absolute()).is_dir():
+            if not cache.is_relative_to(exports):
+                cache = shutil.copytree(cache, exports / f"cache_fluid_{number}", dirs_exist_ok=True)
+            # Saving makes a relative path relative to the new file, unless the scene never had one.
+            domain.cache_directory = bpy.path.relpath(str(cache), None if bpy.data.filepath else str(exports))
     _write(exports / "final.blend", relative_remap=True)
 
 
@@ -176,6 +182,9 @@ def _rewrite_paths(old: str, new: str) -> None:
     for data in owners if old != new else ():
         if data.filepath.startswith(old) and not getattr(data, "packed_file", None):
             data.filepath = new + data.filepath.removeprefix(old)
+    for domain in fluids.domains() if old != new else ():
+        if domain.cache_directory.startswith(old):
+            domain.cache_directory = new + domain.cache_directory.removeprefix(old)
 
 
 def _write(path: Path, relative_remap: bool) -> None:

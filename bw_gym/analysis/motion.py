@@ -71,7 +71,7 @@ def encounters(evidence: Evidence, things: Things) -> Iterator[Defect]:
                     if (i, j) not in gaps:
                         gaps[i, j] = [(one.gap(two, things.tolerance), first)]
                     gaps[i, j].append((own.gap(other, things.tolerance), frame))
-                    if gaps[i, j][-1][0] == 0 and gaps[i, j][0][0] > things.tolerance:
+                    if gaps[i, j][-1][0] <= things.tolerance < gaps[i, j][0][0]:
                         share = max(share_inside(own, other), share_inside(other, own))
                         through[i, j] = max(through.get((i, j), (0, 0)), (share, frame))
     for (i, j), (share, frame) in through.items():

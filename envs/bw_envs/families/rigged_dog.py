@@ -59,7 +59,8 @@ def draw(d: Draft) -> None:
             ball("Head", (0.11, 0.15, 0.09), (0, skull[1] - 0.1, skull[2] - 0.03), coat),
             ball("Head", 0.04, (0, skull[1] - 0.17, skull[2] - 0.015), BLACK),
             *(ball("Head", 0.028, (x, skull[1] - 0.08, skull[2] + 0.035), BLACK) for x in (-0.04, 0.04)),
-            rod("Head", 0.14, (0, front + 0.045, back - 0.045), (0, front + 0.03, back - 0.025), RED),
+            rod("Head", 0.12, (0, front + 0.09, spine), skull, coat),
+            rod("Head", 0.135, (0, front + 0.04, back - 0.04), (0, front + 0.028, back - 0.022), RED),
         ),
         *(ball("Ear", ear[0], (side * ear[1], skull[1], skull[2] + ear[2]), coat) for side in (-1, 1)),
         *(
