@@ -54,7 +54,7 @@ def episodes(env):
         sources = [action["arguments"]["code"] for action in build]
         sources += ["bpy.data.objects['Seat'].rotation_euler.z += 0.1"] * (19 - len(sources))
         began += sum(seconds(lambda source=source: step(env, source)) for source in sources)
-        scorings.append(seconds(lambda: step(env, submit)))
+        scorings.append(seconds(lambda submit=submit: step(env, submit)))
         wholes.append(began + scorings[-1])
     scoring, whole = sum(scorings) / 10, sum(wholes) / 10
     yield (

@@ -18,7 +18,7 @@ def render():
     scene.render.engine, scene.render.use_persistent_data = "CYCLES", True
     scene.render.resolution_x = scene.render.resolution_y = 256
     scene.cycles.samples, scene.cycles.use_denoising = 1, False
-    scene.render.image_settings.file_format, scene.render.filepath = "BMP", "frame.bmp"
+    scene.render.image_settings.file_format, scene.render.filepath = "BMP", os.path.abspath("frame.bmp")
     return lambda: bpy.ops.render.render(write_still=True)
 """
 _WARM = """
@@ -35,7 +35,7 @@ for line in sys.stdin:
 os._exit(0)
 """
 _COLD = """
-bpy.ops.wm.open_mainfile(filepath="scene.blend")
+bpy.ops.wm.open_mainfile(filepath=os.path.abspath("scene.blend"))
 exec(sys.argv[1], {"bpy": bpy})
 bpy.ops.wm.save_mainfile()
 if bpy.context.scene.camera:

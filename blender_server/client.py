@@ -83,12 +83,14 @@ class Worker:
 
     def _start(self, settings: dict[str, Any]) -> None:
         for _ in range(3):
-            self._held.connect(settings)
             try:
+                self._held.connect(settings)
                 self.call("hello", timeout=_START_SECONDS)
                 return
             except Fault as fault:
                 failure = fault
+            except (OSError, zmq.ZMQError) as error:
+                raise ServerError(f"No Blender worker could be started: {error}") from error
         if failure.kind == "invalid_action":
             raise SetupError(failure.message)
         raise ServerError(f"A Blender worker did not start. {failure}\n{self._pool.last_output()}")
@@ -113,6 +115,8 @@ class Worker:
         except BaseException as error:
             if not isinstance(error, Fault) or error.spoils_worker:
                 self.kill()
+                if isinstance(error, Fault) and workspace.is_full(self._pool.root):
+                    raise Interrupted("limit", workspace.FULL) from error
             raise
 
     def check_limits(self) -> workspace.Listing:

@@ -70,6 +70,8 @@ class Pool:
     def fork(self, **settings: Any) -> tuple[int, int]:
         """Starts a worker, and returns its pid and a descriptor of its process."""
         with self._lock:
+            if not self.root.exists():
+                raise ServerError("The pool has been closed.")
             for _ in range(3):
                 with contextlib.suppress(ConnectionError, ProcessLookupError):
                     if self._zygote is None:
@@ -164,8 +166,9 @@ class Pool:
     def close(self) -> None:
         """Ends the zygote and its workers, and removes the folder."""
         if os.getpid() == self.owner:
-            self._stop()
-            workspace.remove(self.root)
+            with self._lock:
+                self._stop()
+                workspace.remove(self.root)
 
 
 def _sweep() -> None:

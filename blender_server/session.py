@@ -13,10 +13,10 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import msgspec
 import numpy as np
-from pydantic_core import from_json
 
-from blender_server import workspace
+from blender_server import spares, workspace
 from blender_server.client import Worker
 from blender_server.errors import Fault, Interrupted, ServerError
 from blender_server.limits import MAX_RESULT_CHARS, MAX_SCENE_CHARS, Limits
@@ -26,8 +26,16 @@ T = TypeVar("T")
 
 _CHEAP_REPLAY_SECONDS = 2.0
 _HOUSEKEEPING_SECONDS = 300.0
+_ROOM_SECONDS = 10.0
 _UNDONE = " The scene and the workspace are as they were before this call."
 _INEXACT = " The scene was rebuilt from the earlier calls, but came out differently: check it."
+
+
+class _SceneText(msgspec.Struct):
+    objects: msgspec.Raw
+
+
+_check_scene = msgspec.json.Decoder(_SceneText).decode  # It checks all of the text, and builds nothing.
 
 
 @dataclass(frozen=True)
@@ -92,19 +100,20 @@ class Session:
         exported: dict[str, Any] | None = None,
     ) -> None:
         self._pool = shared_pool()
-        self._home = self._pool.new_folder()
+        self._options: dict[str, Any] = {"limits": limits, "sandbox": sandbox, "gpu": gpu, "threads": threads}
+        self._worker = spares.take(self._options)
+        self._unused = True
+        self._home = self._worker.home
         self._remove = weakref.finalize(self, _remove_if_owner, self._home, os.getpid())
         self._remove.atexit = False
         self._files = files or {}
         self._start = start
         self._seed = seed
         self._frame_size = frame_size
-        self._options: dict[str, Any] = {"limits": limits, "sandbox": sandbox, "gpu": gpu, "threads": threads}
         self._log: list[_Edit] = []
         self._unsaved_seconds = 0.0
         self._checkpoint: _Checkpoint | None = None
         self.workspace = self._home / "workspace"
-        self._live: Worker | None = None
         if exported:
             self._resume(exported)
             return
@@ -114,11 +123,12 @@ class Session:
                 self._listing = workspace.scan(self.workspace)
                 self._saved_listing = self._listing
                 return
-            except Interrupted:
+            except (Interrupted, OSError):
                 self._clear()
+                self._wait_for_room()
             except Fault as fault:
                 raise ServerError(f"The start scene cannot be opened: {fault}") from fault
-        raise ServerError("Blender was killed three times while it opened the start scene.")
+        raise ServerError("Blender was killed, or the task's files could not be copied, three times over.")
 
     @property
     def pid(self) -> int:
@@ -195,11 +205,6 @@ class Session:
         self._worker.close()
         self._remove()
 
-    @property
-    def _worker(self) -> Worker:
-        assert self._live
-        return self._live
-
     def _viewer_of(self, state: Path) -> Worker:
         worker = Worker(readable=[self.workspace, state], **self._options)
         worker.call("view_state", timeout=_HOUSEKEEPING_SECONDS, state=str(state))
@@ -222,10 +227,18 @@ class Session:
         except Fault as fault:
             if not fault.spoils_worker:
                 raise
+            self._wait_for_room()
             exact = self._recover()
-            if isinstance(fault, Interrupted) and retries and exact:
+            if (isinstance(fault, Interrupted) or "No space left" in fault.message) and retries and exact:
                 return self._guarded(call, retries - 1)
             raise Fault(fault.kind, fault.message + (_UNDONE if exact else _INEXACT)) from fault
+
+    def _wait_for_room(self) -> None:
+        deadline = time.monotonic() + _ROOM_SECONDS
+        while workspace.is_full(self._pool.root):
+            if time.monotonic() > deadline:
+                raise ServerError(f"{workspace.FULL} Free some of {self._pool.root.parent}, or set TMPDIR.")
+            time.sleep(0.05)
 
     def _edit(self, request: dict[str, Any], timeout: float) -> tuple[str, Fault | None]:
         began = time.monotonic()
@@ -251,11 +264,13 @@ class Session:
         size = self._frame_size
         try:
             scene, frame = seen
-            parsed = from_json(scene, allow_inf_nan=False)
+            _check_scene(scene)
+            frame = self._frame if frame is None else frame
             fits = frame is None if size is None else (frame.shape, frame.dtype) == ((size, size, 3), "uint8")
-            if fits and isinstance(scene, str) and len(scene) <= MAX_SCENE_CHARS and "objects" in parsed:
+            if fits and isinstance(scene, str) and len(scene) <= MAX_SCENE_CHARS:
+                self._frame = frame
                 return Sight(scene, frame)
-        except (TypeError, ValueError, AttributeError):
+        except (TypeError, ValueError, AttributeError, RecursionError, msgspec.DecodeError):
             pass
         raise Fault("crash", "Blender sent an observation that cannot be read.")
 
@@ -295,11 +310,14 @@ class Session:
         if checkpoint:
             self._restore_workspace(checkpoint)
             state = self._home / "tmp" / "state"
-            state.parent.mkdir()
+            state.parent.mkdir(exist_ok=True)
             workspace.mirror(checkpoint.folder / "state", workspace.scan(checkpoint.folder / "state"), state)
         else:
             workspace.populate(self.workspace, self._files)
-        self._live = Worker(self._home, **self._options)
+        self._frame: np.ndarray | None = None  # The last that this worker sent.
+        if not self._unused:
+            self._worker = Worker(self._home, **self._options)
+        self._unused = False
         seen = self._worker.call(
             "begin",
             timeout=_HOUSEKEEPING_SECONDS,
@@ -316,10 +334,10 @@ class Session:
         workspace.mirror(checkpoint.folder / "workspace", self._saved_listing, self.workspace)
 
     def _clear(self) -> None:
-        if self._live:
-            self._live.kill()
-        workspace.remove(self.workspace)
-        workspace.remove(self._home / "tmp")
+        if not self._unused:
+            self._worker.kill()
+            workspace.remove(self.workspace)
+            workspace.remove(self._home / "tmp")
 
     def _replay(self, checkpoint: _Checkpoint | None) -> Sight:
         self._clear()
@@ -348,6 +366,7 @@ class Session:
                 working.append(route)
             except (Fault, OSError) as error:
                 failure = error
+                self._wait_for_room()
         try:
             if working:
                 self.sight = self._replay(saved if saved in working else None)

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from blender_server.errors import Fault
 from blender_server.limits import MAX_DEPTH, MAX_FILES
 
+FULL = "The machine's disk is full."
+
 
 class FileState(NamedTuple):
     """Enough of a file's status to tell that it was written."""
@@ -54,6 +56,11 @@ def scan(folder: Path) -> Listing:
         except OSError as error:
             raise Fault("limit", f"A folder in the workspace cannot be read: {error.strerror}.") from error
     return listing
+
+
+def is_full(folder: Path) -> bool:
+    """Whether the disk that holds a folder has all but no room left, which is not a policy's fault."""
+    return shutil.disk_usage(folder).free < 2**24
 
 
 def total_size(listing: Listing) -> int:

@@ -1,7 +1,6 @@
 """One run of one task, from its first observation to its grade."""
 
 import contextlib
-import shutil
 import tempfile
 import time
 from collections import UserDict
@@ -14,6 +13,7 @@ import numpy as np
 from platformdirs import user_state_path
 
 from blender_server import Fault, ServerError, workspace
+from blender_server.errors import Interrupted
 from blender_server.limits import MAX_RESULT_CHARS
 from blender_server.pool import shared_pool
 from blender_server.session import Session
@@ -213,8 +213,8 @@ class Episode:
                 return self.session.query("deliver", timeout=_SAVE_SECONDS)
             self.session.query("deliver", timeout=_SAVE_SECONDS)
         except Fault as fault:
-            if shutil.disk_usage(self.session.workspace).free < 2**26:
-                raise JudgeError("The scene could not be saved, because the disk is full.") from fault
+            if isinstance(fault.__cause__, Interrupted):
+                raise JudgeError(f"The scene could not be saved. {fault}") from fault
             reply.text, reply.fault = "", Fault(fault.kind, f"The scene could not be saved. {fault}")
 
     def _finish(self, judge: Judge) -> dict[str, Any]:

@@ -79,7 +79,7 @@ assert len(counts) == 2 and min(counts) > 3
 bpy.ops.preferences.addon_enable(module="rigify"); bpy.ops.object.armature_add(); bpy.ops.object.mode_set(mode="POSE")
 (group := C.object.data.collections.new("Main")).assign(C.object.data.bones[0]); group.rigify_ui_row = 1
 C.object.pose.bones[0].rigify_type = "basic.super_copy"; bpy.ops.pose.rigify_generate()
-assert "DEF-Bone" in bpy.data.objects["rig"].data.bones
+assert "DEF-Bone" in C.object.data.bones
 """,
     "auto smooth": """
 assert bpy.ops.object.shade_auto_smooth(angle=0.5) == {"FINISHED"}

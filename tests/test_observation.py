@@ -47,6 +47,8 @@ textured = bpy.data.materials.new("Textured"); textured.use_nodes = True; cone.d
 textured.node_tree.links.new(photo.outputs[0], textured.node_tree.nodes["Principled BSDF"].inputs[0])
 bpy.ops.object.camera_add(location=(4, -22, 9), rotation=(1.2, 0, 0.17)); bpy.context.scene.camera = bpy.context.object
 """
+# So many that the observer would rather not walk them again.
+MANY = "bm = bmesh.new(); bmesh.ops.create_grid(bm, x_segments=45, y_segments=45, size=4); bm.to_mesh(field.data)"
 PRELUDE = "import bmesh, random; O, S = bpy.data.objects, bpy.context.scene; r = random.uniform(0.5, 0.9)\n"
 EDITS = [
     "O['Cube'].location.z += r",
@@ -80,6 +82,12 @@ EDITS = [
     "c = bpy.context.view_layer.layer_collection.children['Group']; c.exclude = not c.exclude",
     "bpy.data.collections['Group'].instance_offset.x += r",
     "bpy.ops.mesh.primitive_monkey_add(location=(9 * r - 6, -3, 0)); bpy.context.object.parent = O['Cube']",
+    "O['Cube'].hide_render = not O['Cube'].hide_render",
+    "O['Text'].data.materials.append(bpy.data.materials['Plain']); O['Text'].material_slots[0].material.diffuse_color = r, r, 0, 1",
+    "O['Cube'].keyframe_insert('color', frame=90 * r)",
+    "O['Ball'].instance_type = 'VERTS'; O['Blob'].parent = O['Ball']; O['Blob'].scale = [0.2 * r] * 3",
+    "bpy.data.collections['Group'].objects.link(O['Cube'].copy())",
+    "O.remove(next((o for o in O if o.name.startswith('Suz')), None) or O.new('None', None)); O['Ring'].location.z += r",
     "S.camera.data.lens *= 0.4 + r",
     "S.camera.name += 'x'",
     "h = bpy.app.handlers.depsgraph_update_post; kept = h[:]; h.clear(); O['Cube'].data.vertices[1].co.z += r; bpy.context.view_layer.update(); h += kept",
@@ -98,11 +106,12 @@ def same(one, two):
     return one["scene"] == two["scene"] and (one["frame"] == two["frame"]).all()
 
 
-def test_each_kind_of_edit_shows_at_once(env):
+@pytest.mark.parametrize("instances", ["", MANY], ids=["few instances", "many"])
+def test_each_kind_of_edit_shows_at_once(env, instances):
     stale = []
     for edit in EDITS:
         env.reset(seed=0)
-        before = run(env, SCENE)
+        before = run(env, SCENE + instances)
         cached = run(env, PRELUDE + edit)
         if same(before, cached) or not same(cached, run(env, AFRESH)):
             stale.append(edit)
@@ -112,7 +121,7 @@ def test_each_kind_of_edit_shows_at_once(env):
 @pytest.mark.parametrize("seed", range(6))
 def test_after_any_run_of_edits_the_cache_agrees_with_a_fresh_walk(env, seed):
     chance = random.Random(seed)
-    run(env, SCENE)
+    run(env, SCENE + MANY * (seed % 2))
     for _ in range(6):
         edits = chance.choices(EDITS, k=5)
         cached = [run(env, PRELUDE + edit) for edit in edits][-1]

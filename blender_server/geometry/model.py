@@ -10,6 +10,7 @@ from blender_server.lazy import lazy
 
 Vector = tuple[float, float, float]
 
+_IDENTITY = np.eye(4, dtype=np.float32)[None]
 _EXACT_BOUNDS_POINTS = 20_000_000
 
 
@@ -55,19 +56,17 @@ class Mesh:
 
     def __post_init__(self) -> None:
         # The kernels read these arrays unchecked, and they may come from a damaged file.
-        layout = [(a.dtype, a.shape[1:], a.flags.c_contiguous) for a in vars(self).values()]
-        if (
-            layout != [("float32", (3,), True), ("int32", (3,), True), ("int32", (), True)]
-            or len(self.slots) != len(self.triangles)
-            or self.triangles.view(np.uint32).max(initial=0) >= max(len(self.vertices), 1)
-            or (len(self.triangles) and not len(self.vertices))
-        ):
+        try:
+            valid = _is_mesh(self.vertices, self.triangles, self.slots)
+        except TypeError:  # They have other types than the kernel's signature.
+            valid = False
+        if not valid:
             raise ValueError("not a valid triangle mesh")
 
     @lazy
     def box(self) -> np.ndarray:
         """The lowest and the highest corner, (2, 3)."""
-        return _bounds(self.vertices, np.eye(4, dtype=np.float32)[None])
+        return _bounds(self.vertices, _IDENTITY)
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,6 +121,14 @@ def to_srgb(linear: np.ndarray) -> np.ndarray:
 def to_linear(srgb: np.ndarray) -> np.ndarray:
     """The inverse of `to_srgb`."""
     return np.where(srgb <= 0.04045, srgb / 12.92, ((np.maximum(srgb, 0) + 0.055) / 1.055) ** 2.4)
+
+
+@njit("b1(f4[:, ::1], i4[:, ::1], i4[::1])", cache=True, nogil=True)
+def _is_mesh(vertices: np.ndarray, triangles: np.ndarray, slots: np.ndarray) -> bool:
+    inside = True
+    for index in triangles.ravel():
+        inside &= 0 <= index < len(vertices)
+    return inside and vertices.shape[1] == 3 and triangles.shape == (len(slots), 3)
 
 
 @njit("f8[:, ::1](f4[:, ::1], f4[:, :, ::1])", cache=True, nogil=True)

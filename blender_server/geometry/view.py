@@ -36,6 +36,10 @@ class View:
     near: float = 0.01
     far: float = 1e5
 
+    def same_as(self, other: "View") -> bool:
+        """Whether both see exactly the same."""
+        return self.to_wire() == other.to_wire()
+
     def to_wire(self) -> dict[str, Any]:
         """Returns it as JSON-like data."""
         return vars(self) | {"matrix": self.matrix.tolist(), "shift": list(self.shift)}

@@ -24,21 +24,23 @@ class Changes:
 
     Attributes:
         everything: Nothing read earlier can be trusted.
-        objects: Objects that changed in any way.
-        shaded: Those of them whose materials may have changed.
-        reshaped: Those of them whose geometry changed.
+        moved: Objects whose transform changed.
+        reshaped: Objects whose geometry changed.
+        touched: Objects of which anything else may have changed. Adding an object touches all the others.
         materials: Materials that changed.
         images: Whether pixels may have changed.
         collections: Whether a collection changed.
+        scene: Whether the scene itself changed, as it does when objects come, go or are hidden.
     """
 
     everything: bool = False
-    objects: set[int] = field(default_factory=set)
-    shaded: set[int] = field(default_factory=set)
+    moved: set[int] = field(default_factory=set)
+    touched: set[int] = field(default_factory=set)
     reshaped: set[int] = field(default_factory=set)
     materials: set[int] = field(default_factory=set)
     images: bool = False
     collections: bool = False
+    scene: bool = False
     updates: int = 0
 
 
@@ -139,19 +141,22 @@ def _on_update(_scene: bpy.types.Scene, depsgraph: bpy.types.Depsgraph) -> None:
         data = update.id
         if isinstance(data, bpy.types.Object):
             uid = data.original.session_uid
-            found.objects.add(uid)
+            if moved := update.is_updated_transform:
+                found.moved.add(uid)
             if update.is_updated_geometry:
                 found.reshaped.add(uid)
-            if update.is_updated_shading or not update.is_updated_transform:
-                found.shaded.add(uid)
+            if update.is_updated_shading or not moved:
+                found.touched.add(uid)
         elif isinstance(data, bpy.types.Material):
             found.materials.add(data.original.session_uid)
         elif isinstance(data, bpy.types.Collection):
             found.collections = True
         elif isinstance(data, bpy.types.Image):
             found.images = True
+        elif isinstance(data, bpy.types.Scene):
+            found.scene = True
     # Code that runs operators in a loop reports every object each time. By now reading all is cheaper.
-    found.everything = found.updates > 2000 and found.updates > 30 * len(found.objects) > 3000
+    found.everything = found.updates > 2000 and found.updates > 30 * len(found.touched) > 3000
 
 
 @bpy.app.handlers.persistent

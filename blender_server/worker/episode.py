@@ -53,10 +53,10 @@ class Episode:
         return [run.output, run.error, chance.repeatable(run.names), observe and self.observe()]
 
     def observe(self) -> list[Any]:
-        """Returns the scene JSON and the solid frame."""
+        """Returns the scene JSON and the solid frame if that has changed since the last call."""
         observer = self._observer
         observer.refresh()
-        frame = observer.picture(observer.view(), self._frame_size) if self._frame_size else None
+        frame = observer.frame(self._frame_size) if self._frame_size else None
         return [observer.scene_json(MAX_SCENE_CHARS), frame]
 
     def scene_info(self, offset: int) -> str:

@@ -45,13 +45,20 @@ class Materials:
         for uid in materials:
             self._surfaces.pop(uid, None)
 
-    def surface(self, material: bpy.types.Material | None, owner: bpy.types.Object) -> Surface:
-        """The look of a material on an evaluated object."""
+    def is_shared(self, material: bpy.types.Material | None) -> bool:
+        """Whether a material that has been read looks the same on every object."""
+        return material is None or material.session_uid in self._surfaces
+
+    def surface(
+        self, material: bpy.types.Material | None, owner: bpy.types.Object, depsgraph: bpy.types.Depsgraph
+    ) -> Surface:
+        """The look of an original material on an evaluated object."""
         if material is None:
             return Surface()
-        uid = material.original.session_uid
+        uid = material.session_uid
         if uid in self._surfaces:
             return self._surfaces[uid]
+        material = material.evaluated_get(depsgraph)
         graph = _Graph(owner, self._images)
         if material.use_nodes and material.node_tree:
             surface = graph.output(material.node_tree)

@@ -2,6 +2,7 @@
 
 from collections.abc import Container
 from dataclasses import dataclass, field
+from typing import Any
 
 import bpy
 import numpy as np
@@ -16,11 +17,16 @@ _INSTANCING = ("NODES", "PARTICLE_SYSTEM")
 
 @dataclass
 class Body:
-    """All that one object draws, with the `session_uid`s of the objects and materials that it uses."""
+    """All that one object draws, and what that is made from.
+
+    Attributes:
+        sources: The objects that it shows, itself included, by `session_uid`.
+        slots: The original materials in each part's slots.
+    """
 
     parts: list[Part] = field(default_factory=list)
-    sources: set[int] = field(default_factory=set)
-    materials: set[int] = field(default_factory=set)
+    sources: dict[int, bpy.types.Object] = field(default_factory=dict)
+    slots: list[list[Any]] = field(default_factory=list)
 
 
 def may_instance(evaluated: bpy.types.Object) -> bool:
@@ -71,13 +77,15 @@ class Reader:
         if evaluated.type == "MESH":
             mesh = mesh or self._mesh(evaluated)
             if len(mesh.triangles):
-                body.parts.append(Part(mesh, self._surfaces(evaluated, body), matrix_of(evaluated), ""))
+                slots, surfaces = self.dress(evaluated)
+                body.parts.append(Part(mesh, surfaces, matrix_of(evaluated), ""))
+                body.slots.append(slots)
         return body
 
     def walk(self, owners: Container[int] | None = None) -> dict[int, Body]:
         """The bodies of the objects with these `session_uid`s, or of all, instances included."""
         bodies: dict[int, Body] = {}
-        groups: dict[tuple[int, int, int], tuple[Mesh, tuple[Surface, ...], str, list[int]] | None] = {}
+        groups: dict[tuple[int, int, int], tuple[Mesh, Any, str, list[int]] | None] = {}
         uids: dict[bpy.types.Object, int] = {}
         index = -1
         for index, instance in enumerate(self._depsgraph.object_instances):
@@ -90,11 +98,11 @@ class Reader:
             key = uid, source.as_pointer(), data.as_pointer() if data else 0
             if key not in groups:
                 body = bodies.setdefault(uid, Body())
-                body.sources.add(source.session_uid)
+                body.sources[source.session_uid] = source
                 groups[key] = None
                 if item.type == "MESH" and instance.show_self and (not parent or item.visible_camera):
                     name = "" if source.session_uid == uid else source.name
-                    groups[key] = self._mesh(item), self._surfaces(item, body), name, []
+                    groups[key] = self._mesh(item), self.dress(item), name, []
             if group := groups[key]:
                 group[3].append(index)
         matrices = np.empty((index + 1, 4, 4), np.float32)
@@ -102,17 +110,21 @@ class Reader:
             self._depsgraph.object_instances.foreach_get("matrix_world", matrices.ravel())
         for (uid, _, _), group in groups.items():
             if group and len(group[0].triangles):
-                mesh, surfaces, name, rows = group
+                mesh, (slots, surfaces), name, rows = group
                 placed = np.ascontiguousarray(matrices[rows].transpose(0, 2, 1))
                 bodies[uid].parts.append(Part(mesh, surfaces, placed, name))
+                bodies[uid].slots.append(slots)
         return bodies
 
-    def _surfaces(self, evaluated: bpy.types.Object, body: Body) -> tuple[Surface, ...]:
-        materials = (
-            [self._override] if self._override else [slot.material for slot in evaluated.material_slots]
-        )
-        body.materials.update(material.original.session_uid for material in materials if material)
-        return tuple(self._materials.surface(material, evaluated) for material in materials or [None])
+    def dress(self, evaluated: bpy.types.Object) -> tuple[list[Any], tuple[Surface, ...]]:
+        """The original materials in an object's slots, and their surfaces."""
+        used = [self._override] if self._override else [slot.material for slot in evaluated.material_slots]
+        slots = [material and material.original for material in used] or [None]
+        return slots, self.surfaces(slots, evaluated)
+
+    def surfaces(self, slots: list[Any], owner: bpy.types.Object) -> tuple[Surface, ...]:
+        """The surfaces of original materials."""
+        return tuple([self._materials.surface(material, owner, self._depsgraph) for material in slots])
 
     def _mesh(self, evaluated: bpy.types.Object) -> Mesh:
         data = evaluated.data

@@ -106,8 +106,8 @@ def _answer(request: bytes) -> bytes:
     except BaseException as error:
         if isinstance(error, MemoryError):
             fault = Fault("limit", "Blender ran out of memory.")
-        elif getattr(error, "errno", None) in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT):
-            fault = Fault("limit", "The disk is full, or the workspace passed its disk cap.")
+        elif isinstance(error, OSError) and error.errno in (errno.EFBIG, errno.ENOSPC, errno.EDQUOT):
+            fault = Fault("limit", f"The workspace passed its disk cap. {error.strerror}.")
         else:
             fault = Fault("crash", f"Blender failed in `{operation}`: {type(error).__name__}: {error}")
     return protocol.pack([number, None, [fault.kind, fault.message]])

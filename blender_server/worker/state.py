@@ -155,7 +155,9 @@ def deliver() -> None:
             if not cache.is_relative_to(exports):
                 cache = shutil.copytree(cache, exports / f"cache_fluid_{number}", dirs_exist_ok=True)
             # Saving makes a relative path relative to the new file, unless the scene never had one.
-            domain.cache_directory = bpy.path.relpath(str(cache), None if bpy.data.filepath else str(exports))
+            domain.cache_directory = bpy.path.relpath(
+                str(cache), start=None if bpy.data.filepath else str(exports)
+            )
     _write(exports / "final.blend", relative_remap=True)
 
 

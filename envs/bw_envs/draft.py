@@ -1,7 +1,7 @@
 """The form that a family fills in: a brief, criteria that quote it, a plan, and flawed plans."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Literal
@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from bw_envs.checks.core import Check
 from bw_envs.looks import Look
 from bw_envs.plan import Plan, Triple, piece_counts, to_actions
-from bw_envs.task import Modality, Mode, Task
+from bw_envs.task import Action, Modality, Mode, Task
 from bw_reward import Criterion, Inputs
 from bw_reward.local.work import MAX_TRIANGLES
 
@@ -123,6 +123,22 @@ def from_draft(name: str, draw: Callable[[Draft], None]) -> Callable[[int], Task
     return lambda variant: _task(name, draw_variant(name, draw, variant))
 
 
+class _Plays(Mapping[str, list[Action]]):
+    """Plans by name, written out as actions only when asked for: a reset needs none of them."""
+
+    def __init__(self, plans: dict[str, Plan], otherwise: bool = False) -> None:
+        self._plans, self._otherwise = plans, otherwise
+
+    def __getitem__(self, name: str) -> list[Action]:
+        return to_actions(self._plans[name], self._otherwise)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._plans)
+
+    def __len__(self) -> int:
+        return len(self._plans)
+
+
 def _task(name: str, draft: Draft) -> Task:
     from bw_envs import workshop
 
@@ -155,8 +171,8 @@ def _task(name: str, draft: Draft) -> Task:
         modality=modality,
         numbers=draft.numbers,
         solution=solution,
-        alternatives={"unapplied_and_parented": to_actions(draft.alternative or draft.plan, otherwise=True)},
-        flawed={flaw: to_actions(plan) for flaw, (_, plan) in draft.flaws.items()},
+        alternatives=_Plays({"unapplied_and_parented": draft.alternative or draft.plan}, otherwise=True),
+        flawed=_Plays({flaw: plan for flaw, (_, plan) in draft.flaws.items()}),
         breaks={flaw: breaks for flaw, (breaks, _) in draft.flaws.items()},
     )
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from blender_server.geometry.model import to_linear
+from blender_server.lazy import lazy
 
 Span = tuple[float, float]
 
@@ -43,7 +44,7 @@ class Look:
         """Its colour for display, from 0 to 1."""
         return np.array(list(bytes.fromhex(self.hex[1:]))) / 255
 
-    @property
+    @lazy
     def linear(self) -> list[float]:
         """Its colour as Blender takes it."""
         return to_linear(self.srgb).round(4).tolist()

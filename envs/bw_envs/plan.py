@@ -187,10 +187,12 @@ def _step(shape: Shape, otherwise: bool) -> Step:
 
 
 def _literal(value: Any) -> Any:
-    if isinstance(value, Look):
-        return value.for_kit()
     if isinstance(value, float):
         return round(float(value), 6) + 0.0
+    if isinstance(value, int | str):
+        return value
+    if isinstance(value, Look):
+        return value.for_kit()
     if isinstance(value, dict):
         return {key: _literal(each) for key, each in value.items()}
     return [_literal(each) for each in value] if isinstance(value, list | tuple) else value

@@ -1,6 +1,7 @@
 """Runs a judge over evidence, checks its answer, and computes the score."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -8,6 +9,7 @@ from bw_reward.assignment import Criterion
 from bw_reward.errors import JudgeError, UnusableSubmission
 from bw_reward.evidence import Evidence
 from bw_reward.judge import Judge, Judgement, Rating, Verdict
+from bw_reward.local.judge import LocalJudge
 from bw_reward.registry import make_judge
 from bw_reward.score import DIMENSIONS, composite
 
@@ -61,7 +63,12 @@ def grade(evidence: Evidence, judge: str | Judge = "local", *, decide_all: bool 
     criteria = evidence.task.criteria
     everything = judge.decides_all if decide_all is None else decide_all
     try:
-        evidence.scene  # noqa: B018  (An unusable file scores 0 before any model is paid.)
+        with ThreadPoolExecutor(1) as meanwhile:
+            if evidence.task.load_target and (isinstance(judge, LocalJudge) or not everything):
+                meanwhile.submit(
+                    evidence.task.load_target
+                )  # It is kept; a failure recurs where it is needed.
+            evidence.scene  # noqa: B018  (An unusable file scores 0 before any model is paid.)
         checked = [each for each in criteria if each.check and not everything]
         verdicts = [
             Verdict(c.id, (f := evidence.work.finding(c)).passed, f.evidence, "program") for c in checked
