@@ -12,6 +12,9 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from py_landlock import AccessFs, LandlockError, landlock_sys, prctl
+from py_landlock.abi import get_supported_fs, get_supported_scope
+
 from blender_server import linux
 from blender_server.errors import SetupError
 from blender_server.limits import GIB, Limits
@@ -27,6 +30,11 @@ _SYSTEM = (
 )  # fmt: skip
 _GPU_SYSTEM = ("/proc/devices", "/proc/driver/nvidia", "/proc/sys/vm", "/sys/bus/pci", "/sys/devices",
                "/sys/module", "/usr/local/cuda", "/usr/local/nvidia", "/usr/share/nvidia")  # fmt: skip
+
+_READ = AccessFs.READ_FILE | AccessFs.READ_DIR
+_WRITE = _READ | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.REFER
+_WRITE |= AccessFs.MAKE_REG | AccessFs.MAKE_DIR | AccessFs.REMOVE_FILE | AccessFs.REMOVE_DIR
+_ON_FILES = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
 
 _HARMLESS = """
     access arch_prctl brk chdir clock_getres clock_gettime clock_nanosleep close close_range copy_file_range
@@ -59,11 +67,9 @@ class Sandbox:
     """
 
     def __init__(self) -> None:
-        import py_landlock
-
         try:
-            py_landlock.get_abi_version()
-        except (py_landlock.LandlockError, OSError) as error:
+            abi = landlock_sys.get_abi_version()
+        except (LandlockError, OSError) as error:
             raise SetupError(
                 f"This kernel cannot confine Blender: Landlock is unavailable ({error}). Use Linux 5.13 or "
                 "later with `landlock` in its `lsm=` list, and in a container a seccomp profile that allows "
@@ -77,36 +83,35 @@ class Sandbox:
             ) from error
         self._seccomp = pyseccomp.resolve_syscall(pyseccomp.Arch.NATIVE, "seccomp")
         self._filters = {gpu: _compile_filter(gpu) for gpu in (False, True)}
-        self._readable = _needed_by_blender()
+        self._known = get_supported_fs(abi)
+        self._handled = landlock_sys.RulesetAttr(
+            handled_access_fs=self._known, scoped=get_supported_scope(abi)
+        )
+        # Some hundreds of rules, whose paths are opened here so that no fork has to.
+        self._common = [
+            self._rule(path, _READ if whole else AccessFs.READ_DIR) for path, whole in _needed_by_blender()
+        ]
+
+    def _rule(self, path: str | Path, rights: AccessFs) -> landlock_sys.PathBeneathAttr:
+        descriptor = os.open(path, os.O_PATH)
+        rights &= self._known if os.path.isdir(descriptor) else self._known & _ON_FILES
+        return landlock_sys.PathBeneathAttr(rights, descriptor)
 
     def confine_files(self, writable: Sequence[Path], readable: Sequence[Path], gpu: bool) -> None:
         """Limits the files in reach. It binds only later threads, so call it before any has started."""
-        from py_landlock import AccessFs, landlock_sys, prctl
-        from py_landlock.abi import get_supported_fs, get_supported_scope
-
-        abi = landlock_sys.get_abi_version()
-        known = get_supported_fs(abi)
-        read = AccessFs.READ_FILE | AccessFs.READ_DIR
-        write = read | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.REFER
-        write |= AccessFs.MAKE_REG | AccessFs.MAKE_DIR | AccessFs.REMOVE_FILE | AccessFs.REMOVE_DIR
-        on_files = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE | AccessFs.IOCTL_DEV
-        rules = [(path, read if whole else AccessFs.READ_DIR) for path, whole in self._readable]
-        rules += [(str(path), read) for path in readable]
-        rules += [(str(path), write) for path in (*writable, "/dev/null")]
+        rules = [self._rule(path, _READ) for path in readable]
+        rules += [self._rule(path, _WRITE) for path in (*writable, "/dev/null")]
         if gpu:
-            rules += [(str(path), on_files) for path in Path("/dev").glob("nvidia*") if not path.is_dir()]
-            rules += [(path, read) for path in _GPU_SYSTEM if os.path.exists(path)]
-            rules.append(("/proc/self", read | AccessFs.WRITE_FILE))
-
+            rules += [
+                self._rule(path, _ON_FILES) for path in Path("/dev").glob("nvidia*") if not path.is_dir()
+            ]
+            rules += [self._rule(path, _READ) for path in _GPU_SYSTEM if os.path.exists(path)]
+            rules.append(self._rule("/proc/self", _READ | AccessFs.WRITE_FILE))
         prctl.set_no_new_privs()
-        handled = landlock_sys.RulesetAttr(handled_access_fs=known, scoped=get_supported_scope(abi))
-        ruleset = landlock_sys.create_ruleset(handled)
-        masks = {True: int(known), False: int(known & on_files)}
-        for path, rights in rules:
-            descriptor = os.open(path, os.O_PATH)
-            allowed = int(rights) & masks[os.path.isdir(descriptor)]
-            landlock_sys.add_rule(ruleset, landlock_sys.PathBeneathAttr(allowed, descriptor))
-            os.close(descriptor)
+        ruleset = landlock_sys.create_ruleset(self._handled)
+        for rule in (*self._common, *rules):
+            landlock_sys.add_rule(ruleset, rule)
+            os.close(rule.parent_fd)
         landlock_sys.restrict_self(ruleset, None)
         os.close(ruleset)
         # Root keeps no privilege: version 3 of the header, and three empty sets.

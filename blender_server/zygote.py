@@ -20,7 +20,6 @@ from typing import Any
 from blender_server import linux, workspace
 from blender_server.errors import SetupError
 from blender_server.interpreter import PACKAGES
-from blender_server.sandbox import Sandbox
 
 _LIBRARIES = "libx11-6 libxi6 libxrender1 libxfixes3 libxxf86vm1 libxkbcommon0 libsm6 libgl1 libgomp1"
 _PR_SET_PDEATHSIG = 1
@@ -74,6 +73,7 @@ class _Zygote:
         self.children: set[int] = set()
         self._threads = _load_blender()
         try:
+            from blender_server.sandbox import Sandbox
             from blender_server.worker import server
         except ModuleNotFoundError as error:
             packages = " ".join(map(repr, PACKAGES))
@@ -88,6 +88,7 @@ class _Zygote:
         # The collector would otherwise write to, and so copy, every page of objects in every fork.
         gc.collect()
         gc.freeze()
+        linux.call("malloc_trim", 0)  # A fork takes as long as there are pages to map.
 
     def fork(self, confined: bool, threads: int | None, **settings: Any) -> int:
         sandbox = self._sandbox if confined else None

@@ -20,7 +20,7 @@ settings.load_profile("seeded")
 def private_user_folders():
     """Keeps caches and unscored submissions out of the home folder, and real keys out of requests."""
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_DATA_HOME"):
+        for name in ("XDG_CACHE_HOME", "XDG_STATE_HOME"):
             patch.setenv(name, os.path.join(folder, name))
         for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):
             patch.delenv(name, raising=False)

@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import random
 from collections import Counter
 
 import pytest
@@ -11,7 +12,7 @@ from bw_envs import CATEGORIES, load_task
 from bw_envs.draft import draw_variant
 from bw_envs.families import BUILT_IN
 from bw_reward import DIMENSIONS
-from playing import call, play
+from playing import call, code, play
 from tricks import LEFT_OUT, TRICKS, applies, trick_action
 
 # One family of each mode is solved on ten seeds in CI.
@@ -123,3 +124,39 @@ def test_the_set_covers_the_benchmark():
     }
     train, test = set(bw_gym.list_tasks("train")), set(bw_gym.list_tasks(split="test"))
     assert test and not train & test and train | test >= set(BUILT_IN)
+
+
+MISHAPS = [
+    "o.scale[axis] = 0",
+    "o.scale[axis] = -1",
+    "o.scale *= 1e-7",
+    "o.scale *= 1e12",
+    "o.location[axis] = 1e20",
+    "o.location[axis] = float('nan')",
+    "o.rotation_euler[axis] += 0.8",
+    "o.name = random.choice(bpy.data.objects).name",
+    "o.parent = None; bpy.data.objects.remove(o)",
+    "bpy.context.scene.camera = o",
+    "o.hide_render = True; o.keyframe_insert('hide_render', frame=2); o.hide_render = False; o.keyframe_insert('hide_render', frame=1)",
+    "o.modifiers.new('B', 'BUILD')",
+    "o.type == 'MESH' and o.data.vertices.foreach_set('co', [random.choice([0, 0.1, float('inf')]) for _ in range(3 * len(o.data.vertices))])",
+    "o.type == 'MESH' and o.data.materials.clear()",
+    "for light in bpy.data.lights: light.energy = random.choice([0, -5, float('nan'), 3e38])",
+    "bpy.context.scene.world = None; bpy.context.scene.frame_end = 0; bpy.context.scene.view_settings.exposure = 32",
+]
+
+
+@pytest.mark.parametrize(("name", "seed"), cases(lambda name, seed: seed == 0))
+def test_a_mangled_scene_is_scored_and_never_left_unscored(make_env, name, seed):
+    """An unscored episode is dropped, so a policy that could upset a check could dodge a bad reward."""
+    env, chance = make_env(name, renderer=None), random.Random(f"{name} {seed}")
+    for _ in range(2):
+        env.reset(seed=seed)
+        play(env, [each for each in env.unwrapped.task.solution[:-1] if "def deliver_video" not in str(each)])
+        for mishap in chance.sample(MISHAPS, 4):
+            env.step(
+                code(
+                    f"import random; o, axis = random.choice(bpy.data.objects), random.randrange(3)\n{mishap}"
+                )
+            )
+        assert 0 <= env.step(call("submit"))[1] <= 1

@@ -149,3 +149,13 @@ def test_which_names_nominate_a_part():
         assert part_named(name, parts) == "Leg"
     names = ("Legend", "Table_Leg", "Head_Lamp", "Headlamp.001", "Shelves")
     assert [part_named(name, parts) for name in names] == [None, None, "Headlamp", "Headlamp", "Shelf"]
+
+
+def test_a_part_in_too_many_shells_is_not_measured(env):
+    grade = graded(
+        env,
+        env.unwrapped.task.solution,
+        LEGS
+        + "m = legs[0].modifiers.new('A', 'ARRAY'); m.count = 4001; legs[0].modifiers.remove(legs[0].modifiers[0])",
+    )
+    assert "more than 4000" in verdict(grade, "legs")["evidence"]

@@ -1,6 +1,7 @@
 """Each tool, and malformed calls."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 
 import bw_gym
 from blender_server import Fault
+from bw_envs import load_task
 from bw_gym import toolbox
+from bw_reward import media
 from playing import call, code, objects, play, run
 
 JSON = st.recursive(
@@ -204,3 +207,28 @@ def test_view_file(make_env):
 def test_each_call_has_a_fresh_namespace(env):
     run(env, "x = 1")
     assert "NameError" in env.step(code("x"))[0]["result"]
+
+
+def test_what_is_past_a_limit_is_refused(env):
+    run(env, "bpy.ops.mesh.primitive_grid_add(x_subdivisions=99, y_subdivisions=99); grid = bpy.context.object\n"
+             "bpy.ops.mesh.primitive_grid_add(x_subdivisions=16, y_subdivisions=16); grid.parent = bpy.context.object\n"
+             "grid.parent.name, grid.parent.instance_type = 'Field', 'VERTS'\n"
+             "from PIL import Image; Image.new('1', (9000, 9000)).save('huge.png')")  # fmt: skip
+    for action, hint in (
+        (call("measure", object_names=["Field"]), "5000000 triangles"),
+        (call("measure", object_names=["Field"] * 21), "at most 20"),
+        (call("view_file", path="huge.png"), "80000000 pixels"),
+        (call("render", size=2049), "2048"),
+        (call("render", size=2048, frames=[1, 2, 3, 4, 5]), "at most"),
+    ):
+        obs, _, _, _, info = env.step(action)
+        assert info["error"]["kind"] == "invalid_action" and hint in obs["result"]
+
+
+def test_a_video_or_a_brief_past_its_limit_is_refused(monkeypatch):
+    video = media.encode_video([np.zeros((16, 16, 3), np.uint8)] * 4, 24)
+    monkeypatch.setattr(media, "MAX_VIDEO_FRAMES", 3)
+    with pytest.raises(media.MediaError, match="more than 3 frames"):
+        media.read_clip(video, 2)
+    with pytest.raises(ValueError, match="65536 characters"):
+        replace(load_task("caster_stool"), brief="x" * 65_537)

@@ -37,7 +37,9 @@ def wrong_sizes(evidence: Evidence, things: Things) -> Iterator[Defect]:
     task = evidence.task
     if task.load_target:
         for criterion in task.criteria:
-            if criterion.check and criterion.dimension == "proportion_scale":
+            # What is read from a drawing is a place as much as a size.
+            drawn = criterion.source.endswith(task.inputs.references)
+            if criterion.check and criterion.dimension == "proportion_scale" and not drawn:
                 finding = evidence.work.finding(criterion)
                 # With no closeness the part is missing, which is another matter.
                 if not finding.passed and finding.closeness > 0 and not finding.evidence.startswith("found "):

@@ -22,7 +22,7 @@ MARKER = "report.json"
 
 _HERE = Path(__file__).parent
 _VIEW = 320
-_TOP = 12
+_TOP = 8
 
 
 def prepare(output: Path) -> None:

@@ -7,7 +7,7 @@ carries the functions of `kit/` that it calls.
 import ast
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import groupby
@@ -225,7 +225,7 @@ def _kit() -> dict[str, tuple[str, set[str]]]:
         lines = source.splitlines()
         for node in ast.parse(source).body:
             if isinstance(node, ast.FunctionDef):
-                found[node.name] = "\n".join(lines[node.lineno - 1 : node.end_lineno]), set(_names(node))
+                found[node.name] = "\n".join(lines[node.lineno - 1 : node.end_lineno]), _names(node)
             elif isinstance(node, ast.Import):
                 found |= {each.name: (f"import {each.name}", set()) for each in node.names}
             elif isinstance(node, ast.ImportFrom) and not str(node.module).startswith("bw_envs"):
@@ -233,5 +233,9 @@ def _kit() -> dict[str, tuple[str, set[str]]]:
     return found
 
 
-def _names(node: ast.AST) -> Iterable[str]:
-    return (each.id for each in ast.walk(node) if isinstance(each, ast.Name))
+def _names(node: ast.AST) -> set[str]:
+    """The names that a function uses and does not bind itself."""
+    names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+    bound = {each.id for each in names if isinstance(each.ctx, ast.Store)}
+    bound |= {each.arg for each in ast.walk(node) if isinstance(each, ast.arg)}
+    return {each.id for each in names} - bound

@@ -5,9 +5,11 @@ closer never costs anything.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
+from blender_server.geometry.model import to_srgb
 from blender_server.geometry.solid import clusters
 from bw_reward.assignment import Criterion
 from bw_reward.judge import Rating
@@ -26,14 +28,13 @@ def rate(work: Work, criteria: Sequence[Criterion]) -> dict[str, Rating]:
         values = [work.finding(criterion).closeness for criterion in chosen]
         return float(np.average(values, weights=[criterion.weight for criterion in chosen]))
 
-    present = _over_parts(work, lambda part, piece: 1.0)
     painted = _over_parts(work, _with_material)
     measured: dict[str, dict[str, float]] = {
         "scene_fidelity": {"closeness on all criteria": closeness(criteria)},
         "physics": {"parts held up": _held_up(work)},
         "realism": {"proxy: parts with a material": painted},
         "lighting_material": {"proxy: parts with a material": painted},
-        "completeness": {"parts present": present},
+        "completeness": {"parts present": _over_parts(work, lambda part, piece: 1.0)},
     }
     if work.target.polished:
         eased = _against(work, lambda _, piece: piece.softness)
@@ -47,7 +48,8 @@ def rate(work: Work, criteria: Sequence[Criterion]) -> dict[str, Rating]:
         shares = measured.get(dimension, {})
         if own := [criterion for criterion in criteria if criterion.dimension == dimension]:
             shares[f"closeness on {', '.join(criterion.id for criterion in own)}"] = closeness(own)
-        shares = shares or {"parts present": present}
+        elif dimension in _LIKE_TARGET:
+            shares["closeness to the target"] = _over_parts(work, partial(_LIKE_TARGET[dimension], work))
         value = float(np.mean(list(shares.values())))
         reason = "; ".join(f"{name} {share:.0%}" for name, share in shares.items())
         if progress is not None:
@@ -83,6 +85,33 @@ def _against(work: Work, measure: Callable[..., float]) -> Callable[[str, Piece]
         if work.found(part).pieces
     }
     return lambda part, piece: min(1.0, (measure(work, piece) + 0.02) / (0.9 * bars[part] + 0.02))
+
+
+def _placed(work: Work, part: str, piece: Piece) -> float:
+    """1 within 5% of the target's size from one of its pieces, and 0 from 30% on."""
+    off = min(np.linalg.norm(piece.solid.centre - model.solid.centre) for model in work.target.pieces[part])
+    return float(np.clip(1.2 - 4 * off / work.target.span, 0, 1))
+
+
+def _sized(work: Work, part: str, piece: Piece) -> float:
+    """1 within 10% of the length and breadth of one of the target's pieces, and 0 at twice or half."""
+    off = min(
+        np.abs(np.log2(piece.extents[:2] / model.extents[:2])).max() for model in work.target.pieces[part]
+    )
+    return float(np.clip((1 - off) / 0.86, 0, 1))
+
+
+def _coloured(work: Work, part: str, piece: Piece) -> float:
+    """1 within 0.15 of the mean sRGB colour of one of the target's pieces, and 0 from 0.65 on."""
+    own, *models = (
+        to_srgb(np.mean([s.color for s in each.surfaces], axis=0))
+        for each in (piece, *work.target.pieces[part])
+    )
+    return float(np.clip(1.3 - 2 * np.abs(np.array(models) - own).max(axis=1).min(), 0, 1))
+
+
+# For a dimension to which none of the task's criteria belongs.
+_LIKE_TARGET = {"layout_spatial": _placed, "proportion_scale": _sized, "style_color": _coloured}
 
 
 def _held_up(work: Work) -> float:
