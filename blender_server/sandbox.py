@@ -100,7 +100,7 @@ class Sandbox:
     def confine_files(self, writable: Sequence[Path], readable: Sequence[Path], gpu: bool) -> None:
         """Limits the files in reach. It binds only later threads, so call it before any has started."""
         rules = [self._rule(path, _READ) for path in readable]
-        rules += [self._rule(path, _WRITE) for path in (*writable, "/dev/null")]
+        rules += [self._rule(path, _WRITE) for path in (*writable, Path("/dev/null"))]
         if gpu:
             rules += [
                 self._rule(path, _ON_FILES) for path in Path("/dev").glob("nvidia*") if not path.is_dir()

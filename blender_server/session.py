@@ -13,14 +13,14 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-import msgspec
 import numpy as np
 
 from blender_server import spares, workspace
 from blender_server.client import Worker
 from blender_server.errors import Fault, Interrupted, ServerError
-from blender_server.limits import MAX_RESULT_CHARS, MAX_SCENE_CHARS, Limits
+from blender_server.limits import MAX_RESULT_CHARS, Limits
 from blender_server.pool import shared_pool
+from blender_server.sight import Sight
 
 T = TypeVar("T")
 
@@ -29,27 +29,6 @@ _HOUSEKEEPING_SECONDS = 300.0
 _ROOM_SECONDS = 10.0
 _UNDONE = " The scene and the workspace are as they were before this call."
 _INEXACT = " The scene was rebuilt from the earlier calls, but came out differently: check it."
-
-
-class _SceneText(msgspec.Struct):
-    objects: msgspec.Raw
-
-
-_check_scene = msgspec.json.Decoder(_SceneText).decode  # It checks all of the text, and builds nothing.
-
-
-@dataclass(frozen=True)
-class Sight:
-    """What can be seen of a scene: its JSON text, and the solid frame if there is one."""
-
-    scene: str
-    frame: np.ndarray | None
-
-    def same_as(self, other: "Sight") -> bool:
-        """Whether both show the same, but for a few pixels where faces coincide."""
-        if self.frame is None or other.frame is None:
-            return self.scene == other.scene
-        return self.scene == other.scene and bool(np.mean(self.frame != other.frame) < 0.002)
 
 
 @dataclass(frozen=True)
@@ -103,6 +82,7 @@ class Session:
         self._options: dict[str, Any] = {"limits": limits, "sandbox": sandbox, "gpu": gpu, "threads": threads}
         self._worker = spares.take(self._options)
         self._unused = True
+        self._frame: np.ndarray | None = None  # The last that the current worker sent.
         self._home = self._worker.home
         self._remove = weakref.finalize(self, _remove_if_owner, self._home, os.getpid())
         self._remove.atexit = False
@@ -261,18 +241,9 @@ class Session:
         return output[:MAX_RESULT_CHARS], Fault("python", error[:MAX_RESULT_CHARS]) if error else None
 
     def _read_sight(self, seen: Any) -> Sight:
-        size = self._frame_size
-        try:
-            scene, frame = seen
-            _check_scene(scene)
-            frame = self._frame if frame is None else frame
-            fits = frame is None if size is None else (frame.shape, frame.dtype) == ((size, size, 3), "uint8")
-            if fits and isinstance(scene, str) and len(scene) <= MAX_SCENE_CHARS:
-                self._frame = frame
-                return Sight(scene, frame)
-        except (TypeError, ValueError, AttributeError, RecursionError, msgspec.DecodeError):
-            pass
-        raise Fault("crash", "Blender sent an observation that cannot be read.")
+        sight = Sight.read(seen, self._frame_size, self._frame)
+        self._frame = sight.frame
+        return sight
 
     def _save_state(self, target: Path) -> bool:
         """Has the worker save its Blender data, and moves that out of its reach."""
@@ -314,7 +285,7 @@ class Session:
             workspace.mirror(checkpoint.folder / "state", workspace.scan(checkpoint.folder / "state"), state)
         else:
             workspace.populate(self.workspace, self._files)
-        self._frame: np.ndarray | None = None  # The last that this worker sent.
+        self._frame = None
         if not self._unused:
             self._worker = Worker(self._home, **self._options)
         self._unused = False

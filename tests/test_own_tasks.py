@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from blender_server.workspace import populate
 from bw_envs import load_task
+from bw_envs.documents import read_text
 from bw_reward import OpenAIJudge, media
 from bw_reward.files import hashes, list_files
 from judged_scenes import LAMP, build
@@ -54,7 +55,7 @@ def test_a_folder_is_a_task(tmp_path, make_env, serve):
         command("tasks", "check", folder)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gb18030"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_files_as_people_save_them_give_the_same_task(tmp_path, encoding):
     rubric = RUBRIC.replace("major", "Major ").replace("criterion:", "Criterion:").replace("  - ", "\n  - ")
     texts = {"Brief.MD": FILES["brief.md"].decode(), "RUBRIC.yml": rubric}
@@ -230,3 +231,11 @@ def test_no_rubric_is_written_for_faulty_inputs_or_without_two_other_reviewers(t
     assert (len(server.requests), list(folder.glob("rubric*"))) == (1, [])
     command("rubric", folder, *MODELS, "--base-url", server.url, "--despite-problems")
     assert len(load_task(folder).criteria) == 7
+
+
+def test_a_code_page_is_refused_and_utf_8_is_never_taken_for_one(tmp_path):
+    (tmp_path / "brief.md").write_bytes("一张红色的凳子".encode("gb18030"))
+    with pytest.raises(ValueError, match="Save it as UTF-8"):
+        read_text(tmp_path / "brief.md")
+    (tmp_path / "brief.md").write_bytes("Saë Förô-Noçdâgé".encode())
+    assert read_text(tmp_path / "brief.md") == "Saë Förô-Noçdâgé"

@@ -52,7 +52,10 @@ _UNNAMED = {
     "torus",
 }
 # These are fixed by being set into their neighbours.
-_INSET = {"arm", "button", "cap", "ear", "eye", "foot", "hair", "hand", "hat", "head", "hub", "knob", "leg", "neck", "nose", "tail"}  # fmt: skip
+_INSET = {
+    "arm", "button", "cap", "ear", "eye", "foot", "hair", "hand", "hat", "head", "hub",
+    "knob", "leg", "neck", "nose", "tail",
+}  # fmt: skip
 _FILLINGS = _YIELDING | _UNNAMED | _INSET
 
 

@@ -163,7 +163,8 @@ def _print_run(log: Path, outcomes: "list[Outcome]", top: int) -> None:
     scores = [score for _, score in runs.scored(outcomes)]
     mean = f"mean score {runs.Estimate.of(scores)}" if scores else "no score"
     judges = "; ".join(sorted({each.judge for each in outcomes if each.judge}))
-    heading = f"\n{log}: {len(outcomes)} episodes, {len(outcomes) - len(scores)} unscored or unfinished, {mean} ({judges})"
+    others = len(outcomes) - len(scores)
+    heading = f"\n{log}: {len(outcomes)} episodes, {others} unscored or unfinished, {mean} ({judges})"
     console.print(plain(heading, "bold"))
     for of, title in (("kinds", "kind of failure"), ("criteria", "failed criterion")):
         if rows := runs.costs(outcomes, of)[:top]:

@@ -27,7 +27,7 @@ def read_labels(path: Path, criteria: Mapping[str, list[str]]) -> dict[str, dict
     """
     text = files.read_text(path)
     if text is None:
-        raise ValueError(f"{path} is not a text file of at most 64 MiB. Save the labels as CSV.")
+        raise ValueError(f"{path} is not Unicode text of at most 64 MiB. Save it as 'CSV UTF-8'.")
     episodes = {name.lower(): name for name in criteria}
     found: dict[str, dict[str, float]] = {}
     for line, row in _json_rows(text, path) if text.lstrip().startswith("{") else _table_rows(text, path):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blender_server.session import Sight
+from blender_server.sight import Sight
 from bw_gym.episode import Episode
 from bw_gym.settings import Settings
 from bw_gym.snapshot import Snapshot

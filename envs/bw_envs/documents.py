@@ -56,7 +56,7 @@ def read_text(path: Path) -> str:
     if path.stat().st_size > MAX_DOCUMENT_BYTES:
         raise ValueError(f"{path} is larger than {MAX_DOCUMENT_BYTES >> 20} MiB.")
     if (text := files.read_text(path)) is None:
-        raise ValueError(f"{path} is not text. Save it as UTF-8.")
+        raise ValueError(f"{path} is not Unicode text. Save it as UTF-8.")
     if text.startswith("version https://git-lfs"):
         raise ValueError(f"{path} is a Git LFS pointer. Run `git lfs pull`.")
     return text

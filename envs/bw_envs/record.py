@@ -1,7 +1,6 @@
 """A task as JSON data, for snapshots and trajectories."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +9,6 @@ from bw_envs.task import Task
 from bw_reward import Criterion, Inputs
 
 _PLAIN = ("name", "brief", "category", "mode", "modality", "max_steps", "step_timeout", "auto_submit")
-_CRITERION = [field.name for field in fields(Criterion) if field.name != "check"]
 
 
 def to_record(task: Task, variant: int, store: Callable[[bytes | Path], Any]) -> dict[str, Any]:
@@ -19,7 +17,7 @@ def to_record(task: Task, variant: int, store: Callable[[bytes | Path], Any]) ->
     return {name: getattr(task, name) for name in _PLAIN} | {
         "variant": variant,
         "has_programs": any(criterion.check for criterion in task.criteria),
-        "criteria": [{name: getattr(criterion, name) for name in _CRITERION} for criterion in task.criteria],
+        "criteria": [criterion.to_dict() for criterion in task.criteria],
         "files": {name: store(content) for name, content in inputs.files.items()},
         "judge_only": {name: store(content) for name, content in inputs.judge_only.items()},
         "references": list(inputs.references),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from blender_server.lazy import lazy
 from bw_reward.score import DIMENSIONS, WEIGHTS
@@ -52,6 +52,10 @@ class Criterion:
     check: Callable[["Work"], Finding] | None = field(default=None, compare=False, repr=False)
     dimension: str | None = None
     keeps: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        """All of it but the check, as JSON data."""
+        return {name: value for name, value in vars(self).items() if name != "check"}
 
     def __post_init__(self) -> None:
         if self.weight not in WEIGHTS.values():

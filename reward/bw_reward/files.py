@@ -1,5 +1,7 @@
 """Listing and reading the files of submissions and tasks."""
 
+import io
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,8 +14,6 @@ from bw_reward.store import sha256
 
 _PAGE_CHARS = 12_000
 _MAX_TEXT_BYTES = 64 * 2**20
-# Guessing among all code pages misreads short files, so only those that briefs come in are tried.
-_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 
 
 def list_files(folder: Path) -> dict[str, Path]:
@@ -36,13 +36,15 @@ def hashes(files: Mapping[str, bytes | Path]) -> dict[str, str]:
 
 
 def read_text(content: bytes | Path) -> str | None:
-    """A file's text with Unix line ends, or None if it is not text or is too long to show."""
-    from charset_normalizer import from_bytes
-
+    """A file's text with Unix line ends, or None if it is not Unicode text or is too long to show."""
     if size_of(content) > _MAX_TEXT_BYTES:
         return None
-    text = from_bytes(read_bytes(content), cp_isolation=_ENCODINGS).best()
-    return None if text is None else str(text).replace("\r\n", "\n").replace("\r", "\n")
+    data = read_bytes(content)
+    try:
+        # UTF-8, UTF-16 or UTF-32, by the mark that it begins with. A code page could only be guessed.
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except UnicodeError:
+        return None
 
 
 def read_bytes(content: bytes | Path) -> bytes:
@@ -75,7 +77,7 @@ def show_file(name: str, content: bytes | Path, offset: int, frames: int) -> tup
         raise Fault("invalid_action", f"{name!r} cannot be viewed: {error}.") from error
     if (text := read_text(content)) is None:
         return (
-            f"A file of {size_of(content)} bytes that is not text, or too long to show. Read it from code.",
+            f"A file of {size_of(content)} bytes that is not UTF-8 text, or too long to show. Read it from code.",
             [],
         )
     return page(text, offset), []

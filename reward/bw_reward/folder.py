@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +19,10 @@ SUBMISSION = "submission"
 def describe_task(task: Assignment) -> dict[str, Any]:
     """All of a task that is data, with its files as hashes."""
     inputs = task.inputs
-    names = [field.name for field in fields(Criterion) if field.name != "check"]
     return {
         "name": task.name,
         "brief": task.brief,
-        "criteria": [{name: getattr(each, name) for name in names} for each in task.criteria],
+        "criteria": [each.to_dict() for each in task.criteria],
         "inputs": hashes(inputs.files),
         "judge_only": hashes(inputs.judge_only),
         "references": list(inputs.references),

@@ -129,7 +129,8 @@ def turns(part: str, axis: int, degrees: float, frames: Sequence[int]) -> Check:
                 findings.append(holds(False, f"{part.lower()} wanders by {length(drift)}"))
         return all_of(findings)
 
-    claim = f"{part} turns steadily by {degrees:.0f} degrees about +{'XYZ'[axis]} from frame {frames[0]} to {frames[-1]}."
+    claim = f"{part} turns steadily by {degrees:.0f} degrees about +{'XYZ'[axis]} "
+    claim += f"from frame {frames[0]} to {frames[-1]}."
     return Check(claim, "physics", (part,), run)
 
 

@@ -42,7 +42,8 @@ def draw(d: Draft) -> None:
     lay = d.say(
         f"Lay {stones} round, grey stepping stones on the lawn, 0.45 m across and 40 mm thick, the first centred at "
         f"X = {x:g}, Y = -2.6 and each next one {pitch:g} m further along +Y.",
-        f"在草坪上铺 {stones} 块灰色圆形踏步石，直径 0.45 米、厚 40 mm，第一块的中心在 X = {x:g}、Y = -2.6，之后每块沿 +Y 方向间隔 {pitch:g} 米。",
+        f"在草坪上铺 {stones} 块灰色圆形踏步石，直径 0.45 米、厚 40 mm，第一块的中心在 X = {x:g}、Y = -2.6，"
+        f"之后每块沿 +Y 方向间隔 {pitch:g} 米。",
     )
     keep = d.say(
         "The crowns keep their shapes, and the trunks, the lawn, the pond and the bench must not change at all.",

@@ -45,7 +45,8 @@ def draw(d: Draft) -> None:
     bars = d.say(
         "On it stands one bar for each row of inputs/data.json, each an object of its own and 120 mm square, in "
         "order along +X, 200 mm from centre to centre, with the row centred on the origin.",
-        "inputs/data.json 的每一行对应底板上的一根柱子，各为独立物体，截面为边长 120 mm 的正方形，沿 +X 依次排列，中心间距 200 mm，整排以原点为中心。",
+        "inputs/data.json 的每一行对应底板上的一根柱子，各为独立物体，截面为边长 120 mm 的正方形，"
+        "沿 +X 依次排列，中心间距 200 mm，整排以原点为中心。",
     )
     heights = d.say(
         f"A bar's own height is {mm(scale)} for each unit of its value.",

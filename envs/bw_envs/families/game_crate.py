@@ -43,7 +43,8 @@ def draw(d: Draft) -> None:
         f"请参照概念图 inputs/photo.png：{panel.zh}的素面箱体，内缩于沿十二条棱的{trim.zh}框架之中。",
     )
     sizes = d.say(
-        f"Over the frame it measures {mm(x)} x {mm(y)} x {mm(z)} along X, Y and Z, and it stands on the ground at the origin.",
+        f"Over the frame it measures {mm(x)} x {mm(y)} x {mm(z)} along X, Y and "
+        "Z, and it stands on the ground at the origin.",
         f"含框架在内，沿 X、Y、Z 的尺寸为 {mm(x)} x {mm(y)} x {mm(z)}，立在地面原点处。",
     )
     engine = d.say(
@@ -52,7 +53,8 @@ def draw(d: Draft) -> None:
     )
     export = d.say("Export the crate alone as exports/crate.glb.", "请把货箱单独导出为 exports/crate.glb。")
     shot = d.say(
-        "Render a 192 x 192 preview of all of it, with a background, through the scene's camera to exports/preview.png.",
+        "Render a 192 x 192 preview of all of it, with a background, through "
+        "the scene's camera to exports/preview.png.",
         "再用场景相机渲染一张带背景、能看到整个货箱的 192 x 192 预览图，存为 exports/preview.png。",
     )
 

@@ -38,7 +38,8 @@ def draw(d: Draft) -> None:
         "请重建 inputs/motion.mp4（带网格的正视图），尺寸、颜色、节奏和帧范围都要一致。",
     )
     what = d.say(
-        f"A ball lands every {beat} frames on the next of a row of round pedestals, which stand on the ground at Y = 0.",
+        f"A ball lands every {beat} frames on the next of a row of round "
+        "pedestals, which stand on the ground at Y = 0.",
         f"一个球每隔 {beat} 帧落到下一个圆形台座上，台座排成一行，立在 Y = 0 的地面上。",
     )
     shot = d.say(

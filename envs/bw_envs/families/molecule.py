@@ -56,7 +56,8 @@ def draw(d: Draft) -> None:
         [f"我们的化学教材需要一个{name_zh}的球棍模型。", f"我们要为学校实验室做一个{name_zh}的桌面模型。"],
     )
     data = d.say(
-        f"Place the atoms of inputs/atoms.json at {mm(scale)} to the angstrom, with the file's origin {mm(lift)} above the world's.",
+        f"Place the atoms of inputs/atoms.json at {mm(scale)} to the angstrom, with "
+        f"the file's origin {mm(lift)} above the world's.",
         f"请按每埃 {mm(scale)} 的比例放置 inputs/atoms.json 中的原子，文件的原点位于世界原点上方 {mm(lift)} 处。",
     )
     balls = d.say(
@@ -64,7 +65,8 @@ def draw(d: Draft) -> None:
         f"氢原子是直径 {mm(small)} 的球，其他原子直径 {mm(big)}，颜色与 inputs/photo.png 一致。",
     )
     sticks = d.say(
-        f"Each bond in the file is one grey rod, {mm(0.2 * scale)} in diameter, from the centre of one atom to that of the other.",
+        f"Each bond in the file is one grey rod, {mm(0.2 * scale)} in diameter, from "
+        "the centre of one atom to that of the other.",
         f"文件中的每根键是一根直径 {mm(0.2 * scale)} 的灰色圆棒，从一个原子的中心连到另一个原子的中心。",
     )
     stand = d.say(

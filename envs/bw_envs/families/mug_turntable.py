@@ -37,10 +37,12 @@ def draw(d: Draft) -> None:
     spin = d.say(
         f"Make it turn on the spot, {'anticlockwise' if way > 0 else 'clockwise'} seen from above, by a steady "
         f"{abs(step):g} degrees a frame, in a loop of frames 1 to {frames} that starts as it stands now.",
-        f"让它原地匀速旋转，俯视为{'逆' if way > 0 else '顺'}时针，每帧 {abs(step):g} 度，循环范围为第 1 至 {frames} 帧，起始姿态与现在相同。",
+        f"让它原地匀速旋转，俯视为{'逆' if way > 0 else '顺'}时针，每帧 {abs(step):g} 度，"
+        f"循环范围为第 1 至 {frames} 帧，起始姿态与现在相同。",
     )
     poster = d.say(
-        f"Render frame 1 through the scene's camera to exports/poster.png at {still[0]} x {still[1]}, with its background.",
+        "Render frame 1 through the scene's camera to exports/poster.png at "
+        f"{still[0]} x {still[1]}, with its background.",
         f"用场景相机把第 1 帧连同背景渲染为 exports/poster.png，尺寸 {still[0]} x {still[1]}。",
     )
     video = d.say(

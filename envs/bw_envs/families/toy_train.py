@@ -36,7 +36,8 @@ def draw(d: Draft) -> None:
     cars = d.say(
         f"On it stand, on their wheels, a {livery.name} engine {mm(engine)} long with boiler, cab and funnel, and "
         f"a {paint.name} open wagon {mm(wagon)} long, each about 90 mm wide; the engine is 120 to 180 mm tall.",
-        f"轨道上停着带轮子的{livery.zh}火车头（长 {mm(engine)}，有锅炉、驾驶室和烟囱）和{paint.zh}敞车（长 {mm(wagon)}），"
+        f"轨道上停着带轮子的{livery.zh}火车头（长 {mm(engine)}，"
+        f"有锅炉、驾驶室和烟囱）和{paint.zh}敞车（长 {mm(wagon)}），"
         "宽度均约 90 mm；火车头高 120 至 180 mm。",
     )
     begin = d.say(
@@ -46,7 +47,8 @@ def draw(d: Draft) -> None:
     roll = d.say(
         f"The engine rolls along the track, is halfway at frame {(arrival + 1) // 2}, and just touches the wagon "
         f"at frame {arrival}, where it waits until the clip ends at frame {last}.",
-        f"火车头沿轨道行驶，第 {(arrival + 1) // 2} 帧走到一半，第 {arrival} 帧刚好碰到车厢，随后停住，直到第 {last} 帧短片结束。",
+        f"火车头沿轨道行驶，第 {(arrival + 1) // 2} 帧走到一半，第 {arrival} 帧刚好碰到车厢，"
+        f"随后停住，直到第 {last} 帧短片结束。",
     )
     shot = d.say("Light it, and frame the whole track.", "请布光，并让整条轨道入画。")
 

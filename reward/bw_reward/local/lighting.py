@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from bw_reward.local.piece import Piece
-from bw_reward.local.work import Sorted
+from bw_reward.local.sorting import Sorted
 
 _LUMA = np.array([0.2126, 0.7152, 0.0722])
 _MAX_LIGHTS = 32
