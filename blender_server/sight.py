@@ -41,7 +41,7 @@ class Sight:
             scene, frame = seen
             _check_scene(scene)
             frame = earlier if frame is None else frame
-            fits = frame is None if size is None else (frame.shape, frame.dtype) == ((size, size, 3), "uint8")
+            fits = size is None if frame is None else (frame.shape, frame.dtype) == ((size, size, 3), "uint8")
             if fits and isinstance(scene, str) and len(scene) <= MAX_SCENE_CHARS:
                 return Sight(scene, frame)
         except (TypeError, ValueError, AttributeError, RecursionError, msgspec.DecodeError):
