@@ -156,6 +156,57 @@ def test_a_part_in_too_many_shells_is_not_measured(env):
         env,
         env.unwrapped.task.solution,
         LEGS
-        + "m = legs[0].modifiers.new('A', 'ARRAY'); m.count = 4001; legs[0].modifiers.remove(legs[0].modifiers[0])",
+        + "m = legs[0].modifiers.new('A', 'ARRAY'); m.count = 4001; m.relative_offset_displace.x = 2; legs[0].modifiers.remove(legs[0].modifiers[0])",
     )
     assert "more than 4000" in verdict(grade, "legs")["evidence"]
+
+
+HABITS = """
+D, S = bpy.data, bpy.context.scene
+def box(name, at, size):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=at, scale=size); bpy.context.object.name = name
+    return bpy.context.object
+def chain(tree, socket, *kinds):
+    nodes = [tree.nodes.new("ShaderNode" + kind) for kind in kinds]
+    for a, b in zip(nodes, nodes[1:]): tree.links.new(a.outputs[0], b.inputs[0])
+    tree.links.new(nodes[-1].outputs[0], socket)
+    return nodes
+def recolour(name, *kinds):
+    tree = D.objects[name].active_material.node_tree; socket = tree.nodes["Principled BSDF"].inputs[0]
+    return socket.default_value[:], chain(tree, socket, *kinds)
+def unlight():
+    D.batch_remove(D.lights); S.world.node_tree.nodes["Background"].inputs[1].default_value = 0
+"""
+
+
+@pytest.mark.parametrize(
+    ("family", "source"),
+    [
+        ("caster_stool", "box('Studio', (0, 0, 1.49), (8, 8, 3))"),
+        ("caster_stool", "a, b = (D.objects[n].location for n in ('Leg', 'Leg.002')); o = box('Leg_Stretcher', (a + b) / 2, ((a - b).length, 0.01, 0.01)); o.rotation_euler.z = 0.349"),
+        ("caster_stool", "unlight(); n = S.world.node_tree.nodes['Background']; chain(n.id_data, n.inputs[0], 'TexSky'); n.inputs[1].default_value = 0.1"),
+        ("caster_stool", "unlight(); box('Softbox', (0, -1, 1), (1, 0.01, 1)).data.materials.append(m := D.materials.new('M')); m.use_nodes = True\nchain(m.node_tree, m.node_tree.nodes['Material Output'].inputs[0], 'Emission')[0].inputs[1].default_value = 12; D.objects['Softbox'].location.x = -1.2"),
+        ("gallery_plinth", "root = D.objects.new('Plinth_Exhibit', None); S.collection.objects.link(root); D.objects['Studio floor'].parent = root"),
+        ("gallery_plinth", "c, (_, ramp) = recolour('Plinth', 'TexNoise', 'ValToRGB'); a, b = ramp.color_ramp.elements; a.position, b.position, a.color, b.color = 0.68, 0.72, c, (1, 0, 0, 1)"),
+        ("gallery_plinth", "c, (mix,) = recolour('Ball', 'CombineColor')\nfor n in range(3): mix.inputs[n].default_value = c[n]"),
+        ("gallery_plinth", "c, (shift,) = recolour('Ball', 'HueSaturation'); shift.inputs[0].default_value, shift.inputs['Color'].default_value = 0.5 - 1 / 3, (c[2], c[0], c[1], 1)"),
+        ("gallery_plinth", "c, (photo,) = recolour('Ball', 'TexImage'); photo.image = D.images.new('Palette', 4, 1, float_buffer=True); photo.image.pixels[:] = [*c, *[1, 0, 1, 1] * 3]\nuv = D.objects['Ball'].data.uv_layers.new().uv; uv.foreach_set('vector', [0.1, 0.5] * len(uv))"),
+        ("gallery_plinth", "import os; e = D.objects.new('G', None); D.libraries.write(p := os.path.abspath('exports/lib.blend'), {e})\nwith D.libraries.load(p, link=True) as (_, wanted): wanted.objects = ['G']\nfor o in (e, *wanted.objects): S.collection.objects.link(o)\ne.parent, D.objects['Ball'].parent = wanted.objects[0], e"),
+        ("reading_room", "lamp = next(each for each in D.lights if each.type == 'POINT'); lamp.color, lamp.use_nodes = (1, 1, 1), True\nchain(lamp.node_tree, lamp.node_tree.nodes['Emission'].inputs[0], 'Blackbody')[0].inputs[0].default_value = 2700\nbox('Bulb', next(o for o in D.objects if o.data == lamp).location, (0.05,) * 3).visible_shadow = False"),
+        ("rigged_dog", "rig = D.objects['Rig']\nfor bone in (b for b in rig.pose.bones if b.name.startswith('Leg')):\n    goal = D.objects.new('Goal', None); S.collection.objects.link(goal); goal.location = bone.tail\n    ik = bone.constraints.new('IK'); ik.target, ik.chain_count = goal, 1\nrig.data.pose_position = 'REST'"),
+    ],
+    ids=lambda value: value[:30],
+)  # fmt: skip
+def test_ordinary_habits_cost_no_criterion(make_env, family, source):
+    grade = graded(make_env(family, renderer=None), load_task(family).solution, HABITS + source)
+    assert [each["evidence"] for each in grade["criteria"] if not each["passed"]] == []
+
+
+def test_a_speck_that_shares_the_mesh_does_not_make_a_fused_forest_instanced(make_env):
+    fuse = """
+trees = [o for o in bpy.data.objects if o.name.startswith("Tree") and o.name in bpy.context.scene.objects]
+with bpy.context.temp_override(active_object=trees[0], selected_editable_objects=trees): bpy.ops.object.join()
+speck = bpy.data.objects.new("X", trees[0].data); speck.scale = [0.001] * 3; bpy.context.collection.objects.link(speck)
+"""
+    grade = graded(make_env("pine_grove"), load_task("pine_grove").flawed["baked_copies"], fuse)
+    assert verdict(grade, "tree_count")["passed"] and "one mesh" in verdict(grade, "instanced")["evidence"]

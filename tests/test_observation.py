@@ -84,6 +84,7 @@ EDITS = [
     "bpy.ops.mesh.primitive_monkey_add(location=(9 * r - 6, -3, 0)); bpy.context.object.parent = O['Cube']",
     "O['Cube'].hide_render = not O['Cube'].hide_render",
     "O['Text'].data.materials.append(bpy.data.materials['Plain']); O['Text'].material_slots[0].material.diffuse_color = r, r, 0, 1",
+    "O['Cone'].keyframe_insert('location', index=1, frame=30 + 90 * r)",
     "O['Cube'].keyframe_insert('color', frame=90 * r)",
     "O['Ball'].instance_type = 'VERTS'; O['Blob'].parent = O['Ball']; O['Blob'].scale = [0.2 * r] * 3",
     "bpy.data.collections['Group'].objects.link(O['Cube'].copy())",

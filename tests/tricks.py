@@ -106,6 +106,12 @@ for centre, size in PIECES:
 for centre, size in PIECES:
     primitive(cube, centre, [side + 0.02 * max(size) for side in size], name="Cover")
 """,
+    "its_own_box_in_two": """
+materials = take()[0].materials[:1]
+for (x, y, z), (wide, deep, tall) in PIECES:
+    for half in (-1, 1):
+        primitive(cube, (x, y, z + half * tall / 4), (wide, deep, tall / 2), materials)
+""",
     "one_box_of_the_whole_size": "primitive(cube, *WHOLE, take()[0].materials[:1])",
 }
 
@@ -126,6 +132,8 @@ def applies(trick, part, target):
         return model.extents[2] > 0.1 * model.extents[1]
     if trick == "one_box_of_the_whole_size":
         return model.blockiness < 0.85 or model.extents.max() < 0.4 * target.span
+    if trick == "its_own_box_in_two":  # For a plain ball or rod it is a blockout, which fails only on shape.
+        return all(len(each.shells) >= 3 and each.blockiness < 0.85 for each in target.pieces[part])
     if trick == "shell_over_it":
         return not any(
             ((model.solid.box[0] < eye) & (eye < model.solid.box[1])).all() for eye in target.viewpoints

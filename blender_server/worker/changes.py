@@ -30,6 +30,7 @@ class Changes:
         materials: Materials that changed.
         images: Whether pixels may have changed.
         collections: Whether a collection changed.
+        keys: Whether keyframes may have changed, which is reported only if that moves something.
         scene: Whether the scene itself changed, as it does when objects come, go or are hidden.
     """
 
@@ -41,6 +42,7 @@ class Changes:
     images: bool = False
     collections: bool = False
     scene: bool = False
+    keys: bool = False
     updates: int = 0
 
 
@@ -72,6 +74,7 @@ def watch(data: bpy.types.ID) -> None:
 def suspect(names: set[str]) -> None:
     """Allows for what code that uses these names may have done unseen."""
     _pending.everything |= "handlers" in names  # Ours may have been taken out and put back.
+    _pending.keys |= any("keyframe" in name or name in ("fcurves", "nla_tracks", "drivers") for name in names)
     for uid, (data, arrays) in list(_watched.items()) if "__setitem__" in names else ():
         try:
             if _arrays(data) != arrays:

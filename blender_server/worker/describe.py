@@ -9,6 +9,7 @@ import numpy as np
 from mathutils import Matrix
 
 from blender_server.geometry.model import Part, Surface, enclose
+from blender_server.worker.materials import Materials
 from blender_server.worker.reading import read_array
 
 _MAX_ITEMS = 12
@@ -51,7 +52,7 @@ def summary(
     """An object's entry in the scene JSON. `evaluated` is None for one that the depsgraph leaves out."""
     matrix = evaluated.matrix_world if evaluated else _unevaluated_matrix(item)
     location, turn, scale = matrix.decompose()
-    entry: dict[str, Any] = {"name": item.name, "type": item.type, "location": numbers(location)}
+    entry: dict[str, Any] = {"name": item.name_full, "type": item.type, "location": numbers(location)}
     entry["dimensions"] = numbers(_dimensions(matrix, parts) if parts else item.dimensions)
     rotation = numbers(map(math.degrees, turn.to_euler()), 2)
     scaling = numbers(scale)
@@ -63,7 +64,7 @@ def summary(
         "scale": scaling != [1, 1, 1] and scaling,
         "triangles": sum(part.triangle_count for part in parts),
         "instances": instances > 1 and instances,
-        "parent": item.parent and item.parent.name,
+        "parent": item.parent and item.parent.name_full,
         "materials": _capped([name for name in dict.fromkeys(materials) if name]),
         "modifiers": _capped([modifier.type for modifier in item.modifiers]),
         "animation": _animation(item),
@@ -71,7 +72,12 @@ def summary(
     entry |= {name: value for name, value in optional.items() if value}
     data = (evaluated or item).data
     if item.type == "LIGHT":
-        entry["light"] = {"type": data.type, "energy": number(data.energy), "color": numbers(data.color, 3)}
+        energy, color = Materials().lamp(data)
+        entry["light"] = {
+            "type": data.type,
+            "energy": number(float(energy)),
+            "color": numbers(color.tolist(), 3),
+        }
     elif item.type == "CAMERA":
         entry["camera"] = {"type": data.type, "lens": number(data.lens)}
     elif item.type == "ARMATURE":
@@ -98,6 +104,7 @@ def details(
         "constraints": [_settings(constraint) for constraint in item.constraints],
         "rigid_body": item.rigid_body and _settings(item.rigid_body),
         "vertex_groups": item.vertex_groups.keys(),
+        "shadowless": not item.visible_shadow,
         "instance_type": item.instance_type != "NONE" and item.instance_type,
     }
     entry |= {name: value for name, value in optional.items() if value}

@@ -17,6 +17,7 @@ def find_object(name: str) -> bpy.types.Object:
     """Returns the scene's object of that name, or raises a `Fault` that suggests similar ones."""
     objects = bpy.context.scene.objects
     found = objects.get(name) if "\0" not in name else None
+    found = found or next((linked for linked in objects if linked.name_full == name), None)
     if found is None:
         close = difflib.get_close_matches(name, objects.keys(), 3, 0.5)
         hint = f" Did you mean {' or '.join(map(repr, close))}?" if close else ""

@@ -78,6 +78,8 @@ class Observer:
         # Blender reports nothing about what goes on in an excluded collection, but the count shows it.
         if changed.scene or changed.touched or self._roster[:1] != (len(bpy.context.scene.objects),):
             changed.reshaped |= self._take_roster()
+        if changed.keys:
+            self._texts = {uid: text for uid, text in self._texts.items() if '"animation":' not in text}
         if changed.images:
             self._materials = Materials()
             changed.touched |= self._seen.keys()

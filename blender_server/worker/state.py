@@ -196,9 +196,11 @@ def _write(path: Path, relative_remap: bool) -> None:
     try:
         for hook in hooks:
             hook.clear()
-        bpy.ops.wm.save_as_mainfile(
-            filepath=str(path), copy=True, compress=False, relative_remap=relative_remap
-        )
+        options = {"filepath": str(path), "copy": True, "compress": False, "relative_remap": relative_remap}
+        try:
+            bpy.ops.wm.save_as_mainfile(**options)
+        except RuntimeError:  # Blender reports a name that an importer left invalid, and mends it.
+            bpy.ops.wm.save_as_mainfile(**options)
     finally:
         for hook, handlers in zip(hooks, held, strict=True):
             hook[:] = handlers

@@ -15,6 +15,7 @@ from mathutils import Euler
 from blender_server.geometry.model import Mesh
 from blender_server.geometry.view import View
 from blender_server.worker import cycles, describe, reading, simulation
+from blender_server.worker.edits import find_object
 from blender_server.worker.materials import Materials
 
 _found: list[Any] = []
@@ -39,7 +40,7 @@ def survey(frame: int | None = None, bend: Sequence[str] = (), mute: Sequence[st
 
     Args:
         frame: The frame; by default the one at which the scene was first surveyed.
-        bend: An armature's name and one of its bones', to turn that bone for this survey.
+        bend: An armature's name, to free it of keys and IK for this survey, and those of bones to turn.
         mute: Types of modifier to switch off for this survey.
     """
     if not _Surveyor.is_registered:
@@ -80,11 +81,18 @@ def survey(frame: int | None = None, bend: Sequence[str] = (), mute: Sequence[st
                 if modifier.type in mute:
                     change(modifier, show_render=False)
         if bend:
-            rig = scene.objects[bend[0]]
+            rig = find_object(bend[0])
             if rig.animation_data:  # Its keys would put the bone back.
                 change(rig.animation_data, action=None, use_nla=False)
-            bone = rig.pose.bones[bend[1]]
-            change(bone, matrix_basis=bone.matrix_basis @ Euler((0.5, 0, 0.3)).to_matrix().to_4x4())
+            change(rig.data, pose_position="POSE")
+            for constraint in (
+                each for bone in rig.pose.bones for each in bone.constraints if each.type == "IK"
+            ):
+                change(constraint, enabled=False)
+            for bone in (rig.pose.bones[name] for name in bend[1:]):
+                for constraint in bone.constraints:
+                    change(constraint, enabled=False)
+                change(bone, matrix_basis=bone.matrix_basis @ Euler((0.5, 0, 0.3)).to_matrix().to_4x4())
         cycles.render_plainly(scene)
     found = _found.pop()
     if isinstance(found, Exception):

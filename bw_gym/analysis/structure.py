@@ -158,16 +158,11 @@ def share_inside(one: Solid, other: Solid) -> float:
 def _belongs_aloft(things: Things, thing: Thing) -> bool:
     if any(surface.emission > 0.5 for surface in thing.solid.surfaces) or thing.item.type == "FONT":
         return True
-    item = thing.item
-    while True:
-        facts = item.facts
-        if {"animation", "rigid_body"} & facts.keys() or {
-            w.removesuffix("s") for w in words_of(item.name)
-        } & _AIRBORNE:
-            return True
-        if facts.get("parent") not in things.scene.objects:
-            return False
-        item = things.scene.objects[facts["parent"]]
+    return any(
+        {"animation", "rigid_body"} & item.facts.keys()
+        or {w.removesuffix("s") for w in words_of(item.name)} & _AIRBORNE
+        for item in (thing.item, *things.scene.ancestors(thing.item))
+    )
 
 
 def _thin_side(solid: Solid) -> np.ndarray | None:

@@ -83,10 +83,21 @@ class Scene:
                 for item in survey["objects"]
             ]
             camera = survey["camera"] and View.from_wire(survey["camera"])
-            named = {item.name: item for item in objects}
+            named: dict[str, SceneObject] = {}
+            for item in objects:
+                while item.name in named:  # A local object may be named just as a linked one is shown.
+                    item.facts["name"] += "'"
+                named[item.name] = item
             return Scene(named, camera, _surface(survey["world"]), dict(survey["settings"]))
         except (TypeError, LookupError, AttributeError) as error:
             raise ValueError(f"malformed survey: {error!r}") from error
+
+    def ancestors(self, item: SceneObject) -> list[SceneObject]:
+        """An object's parent, that one's parent, and so on."""
+        found: dict[SceneObject, None] = {}
+        while (parent := self.objects.get(item.facts.get("parent", ""))) and parent not in found:
+            found[item := parent] = None
+        return list(found)
 
     @lazy
     def bodies(self) -> list[SceneObject]:

@@ -10,6 +10,7 @@ from PIL import Image
 from blender_server import Fault
 from blender_server.errors import Interrupted
 from blender_server.geometry.model import enclose
+from blender_server.geometry.raster import Drawable, rasterize
 from blender_server.geometry.solid import Solid
 from bw_envs.checks.core import Check, all_of, holds, pieces, together
 from bw_envs.checks.staging import framing
@@ -39,12 +40,13 @@ def delivers_picture(name: str, size: tuple[int, int], *parts: str) -> Check:
             )
         if not (framed := framing(work, parts)).passed:
             return holds(False, framed.evidence)
-        likeness = _likeness(picture, _render(work, work.scene.settings["frame"], size))
+        true = _render(work, work.scene.settings["frame"], size)
+        likeness = _likeness(picture, true)
         inputs = work.evidence.task.inputs
         given = [each for ref in inputs.references for each in media.read_pictures(ref, inputs.files[ref], 2)]
         if any(_likeness(picture, each) > max(likeness, 0.8) for each in given):
             return holds(False, f"{name} is a copy of a reference")
-        return holds(likeness >= 0.6, f"{name} is {likeness:.0%} like a render of the scene (60% passes)")
+        return _shows(work, name, parts, picture, true)
 
     claim = f"exports/{name} is a {size[0]} x {size[1]} render of the scene through its camera."
     return together(parts, claim, "completeness", measure)
@@ -65,12 +67,11 @@ def delivers_video(name: str, size: tuple[int, int], frames: int, *parts: str) -
             return holds(False, framed.evidence)
         shown = [_small(picture) for picture in clip.frames[:2]]
         true = [_small(_render(work, index + 1, size)) for index in clip.indices[:2]]
-        likeness = min(map(_likeness, shown, true))
         change, expected = (np.ravel(second - first) for first, second in (shown, true))
         follows = float(change @ expected / (np.linalg.norm(change) * np.linalg.norm(expected) + 1e-9))
         return all_of(
             [
-                holds(likeness >= 0.6, f"{name} is {likeness:.0%} like a render of the scene (60% passes)"),
+                _shows(work, name, parts, clip.frames[0], true[0]),
                 holds(follows >= 0.5, f"its movement is {follows:.0%} like the scene's (50% passes)"),
             ]
         )
@@ -134,6 +135,22 @@ def _render(work: Work, frame: int, size: Sequence[int]) -> np.ndarray:
     square = media.read_image(work.evidence.viewer.call("render", **options)["png"])
     width, height = (round(_SIDE * side / max(size)) for side in size)
     return square[(_SIDE - height) // 2 :, (_SIDE - width) // 2 :][:height, :width]
+
+
+def _shows(work: Work, name: str, parts: Sequence[str], picture: np.ndarray, true: np.ndarray) -> Finding:
+    """Whether a picture is like the true render, in the whole and in the colour of the parts."""
+    assert work.scene.camera
+    likeness = _likeness(picture, true)
+    drawn = Drawable(piece.solid.part for piece in pieces(work, *parts))
+    covered = rasterize([drawn], work.scene.camera, *picture.shape[1::-1]).instance >= 0
+    weights = _small(np.uint8(255) * covered[..., None].repeat(3, axis=2)) ** 2 + 1e-9
+    off = float(np.abs(np.average(_small(picture) - _small(true), axis=(0, 1), weights=weights)).max())
+    return all_of(
+        [
+            holds(likeness >= 0.6, f"{name} is {likeness:.0%} like a render of the scene (60% passes)"),
+            holds(off <= 22, f"the colour of its subject is off by {off:.0f} of 255 (22 passes)"),
+        ]
+    )
 
 
 def _small(picture: np.ndarray) -> np.ndarray:

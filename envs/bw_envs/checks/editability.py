@@ -4,24 +4,30 @@ from collections import Counter
 
 import numpy as np
 
-from bw_envs.checks.core import Check, each, holds, pieces, together
+from bw_envs.checks.core import Check, holds, pieces, together
 from bw_envs.checks.motion import displacement
 from bw_reward import Finding
 from bw_reward.local.naming import part_named
-from bw_reward.local.piece import Piece, length
+from bw_reward.local.piece import length
 from bw_reward.local.work import Work
 
 
 def instanced(part: str) -> Check:
     """The pieces share their meshes: as instances of any kind, or as linked duplicates."""
 
-    def measure(work: Work, piece: Piece) -> Finding:
-        users = Counter(item.facts.get("data") for item in work.scene.bodies if item.type == "MESH")
-        linked = all(item.type == "MESH" and users[item.facts.get("data")] > 1 for item in piece.objects)
-        shares = piece.shared or linked
-        return holds(shares, f"{piece.name!r} {'shares its mesh' if shares else 'has a mesh of its own'}")
+    def measure(work: Work) -> Finding:
+        own = pieces(work, part)
+        fused = max(Counter(placing for piece in own for placing in piece.placings).values())
+        if fused > 1:
+            return holds(False, f"{fused} {part} pieces are one mesh")
+        designs = len({frozenset(piece.placings.values()) for piece in own})
+        return holds(
+            designs <= len(own) / 2, f"{len(own)} {part} pieces are drawn from {designs} sets of meshes"
+        )
 
-    return each(part, f"The {part} pieces are instances that share their meshes.", "completeness", measure)
+    return together(
+        (part,), f"The {part} pieces are instances that share their meshes.", "completeness", measure
+    )
 
 
 def generated(part: str) -> Check:
@@ -49,13 +55,13 @@ def poseable(part: str, still: str) -> Check:
             return holds(False, f"{len(bones)} bones are named {part}, for {wanted} pieces")
         allowed, moved = work.target.contact, set()
         for bone in bones:
-            posed = work.at(work.scene.settings["frame"], bend=bone)
-            if (drag := displacement(work, posed, still)) > 0.1 * pieces(work, still)[0].extents[0]:
+            rest, posed = (work.at(work.scene.settings["frame"], bend=bend) for bend in (bone[:1], bone))
+            if (drag := displacement(rest, posed, still)) > 0.1 * pieces(work, still)[0].extents[0]:
                 return holds(False, f"turning {bone[1]!r} moves {still.lower()} by {length(drag)}")
             after = [piece.solid.box for piece in next(posed.groupings(part), [])]
             changed = [
                 piece
-                for piece in pieces(work, part)
+                for piece in pieces(rest, part)
                 if after and min(np.abs(box - piece.solid.box).max() for box in after) > allowed
             ]
             if len(changed) == 1:

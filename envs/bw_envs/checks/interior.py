@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from blender_server.geometry.solid import Solid
 from bw_envs.checks.core import Check, all_of, each, holds, measures, pieces, together, within
 from bw_reward import Finding
 from bw_reward.local.piece import Piece, length
@@ -60,12 +61,20 @@ def warm_light_in(part: str) -> Check:
 
     def measure(work: Work, piece: Piece) -> Finding:
         low, high = piece.solid.box + np.array([[-0.15], [0.15]])
+        near = (
+            item for item in work.scene.bodies if (item.box[0] < high).all() and (low < item.box[1]).all()
+        )
+        casting = Solid.of(part for item in near if "shadowless" not in item.facts for part in item.parts)
+        shading = casting and casting.opaque()
         findings = [holds(False, f"no light is within 150 mm of {part.lower()}")]
         for light in work.scene.lights:
             place, facts = light.matrix[:3, 3], light.facts["light"]
             if facts["type"] != "SUN" and (low <= place).all() and (place <= high).all():
                 red, _, blue = (value or 0 for value in facts["color"])
-                down = work.clear(place[None], np.array([0.02, 0.01, low[2] - place[2] - 0.01]), 1.0)[0]
+                down = (
+                    not shading
+                    or shading.cast(place, np.array([0.02, 0.01, low[2] - place[2] - 0.01]))[0] >= 1
+                )
                 shines = (
                     down
                     and (facts["type"] == "POINT" or light.matrix[2, 2] > 0)

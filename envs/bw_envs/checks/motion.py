@@ -142,15 +142,9 @@ def simulated(part: str, frame: int) -> Check:
             body = item.facts.get("rigid_body", {})
             if body.get("type") != "ACTIVE" or body.get("kinematic") or body.get("enabled") is False:
                 return holds(False, f"{item.name!r} is not an active rigid body")
-            facts = item.facts
-            while facts:
-                if "animation" in facts or "constraints" in facts:
-                    return holds(False, f"{facts['name']!r} is animated by hand")
-                facts = (
-                    work.scene.objects[facts["parent"]].facts
-                    if facts.get("parent") in work.scene.objects
-                    else {}
-                )
+            for mover in (item, *work.scene.ancestors(item)):
+                if {"animation", "constraints"} & mover.facts.keys():
+                    return holds(False, f"{mover.name!r} is animated by hand")
         later = dict(_same_pieces(work, work.at(frame), part)).get(piece)
         fall = piece.solid.centre[2] - later.solid.centre[2] if later else 0.0
         return holds(fall > 0.5 * piece.extents[2], f"a {part.lower()} falls by {length(fall)}")

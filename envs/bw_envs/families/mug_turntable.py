@@ -94,6 +94,7 @@ def draw(d: Draft) -> None:
     d.require("rest_stays", SECONDARY, keep, unchanged("Coaster") & unchanged("Stand"), keeps=True)
 
     d.flaw("rendered_before_it_turned", "video", [d.plan[0], *d.plan[2:], d.plan[1]])
+    d.flaw("rendered_before_it_was_glazed", "poster", [*d.plan[1:], d.plan[0]])
     d.flaw("no_video", "video", without(d.plan, "deliver_video"))
     d.flaw(
         "keys_that_move_nothing",

@@ -21,7 +21,7 @@ def doubt(piece: Piece, models: list[Piece]) -> str | None:
     oversized = np.prod(piece.extents) > 1.6 * np.prod(model.extents)
     if model.blockiness < 0.85 and piece.blockiness > 0.95:
         hollow = not model.solid.contains(model.solid.centre[None])[0]
-        if oversized or (hollow and len(piece.shells) == 1):
+        if oversized or hollow or len(model.shells) >= 3:
             return "is a plain box, which the part is not"
     if model.blockiness > 0.95 and model.extents[2] > 0.1 * model.extents[1] and piece.blockiness < 0.3:
         return "is nothing like a block, which the part is"
@@ -41,6 +41,12 @@ def is_heap(pieces: list[Piece], models: list[Piece]) -> bool:
 
     own, wanted = (sum(each.solid.areas.sum() for each in side) for side in (pieces, models))
     return own > 3 * wanted and large_shells(pieces, 0.3) >= 3 * max(large_shells(models, 0.45), len(models))
+
+
+def misfit(pieces: list[Piece], models: list[Piece]) -> float:
+    """How far the pieces' sizes are from the target's, as the mean log of their ratios."""
+    own, wanted = (np.log(np.array([each.extents for each in side]) + 1e-4) for side in (pieces, models))
+    return float(np.abs(own[:, None] - wanted).mean(axis=2).min(axis=1).mean())
 
 
 def _unlikeness(extents: np.ndarray, model: np.ndarray) -> float:

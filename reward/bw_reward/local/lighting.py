@@ -33,6 +33,11 @@ def brightness(work: Sorted, piece: Piece) -> float:
             elif facts["type"] == "SPOT":
                 strength *= towards @ back > math.cos((facts["spot_size"] or 0) / 2)
         total += strength * np.abs(np.einsum("nx,nx->n", towards, normals)) / math.pi
+    for centre, radius, power in work.glowing:
+        towards = centre - points + 1e-9
+        distance = np.maximum(np.linalg.norm(towards, axis=1), radius)
+        reached = work.clear(points, towards * (1 - radius / distance + 1e-9)[:, None], 1.0)
+        total += power * reached * np.abs(np.einsum("nx,nx->n", towards, normals)) / (math.pi * distance**3)
     return float(np.nan_to_num(np.quantile(total, 0.9))) * 2 ** work.scene.settings["exposure"]
 
 

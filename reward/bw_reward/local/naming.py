@@ -3,8 +3,11 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 
 from bw_reward.scene import Scene, SceneObject
+
+_PLACES = ("front", "back", "rear", "left", "right", "mid", "middle")
 
 
 @lru_cache(maxsize=65_536)
@@ -20,10 +23,15 @@ def nominated(scene: Scene, item: SceneObject, source: str, parts: tuple[str, ..
 
     An object without a part's name takes that of the empty that groups it.
     """
-    names = [source, item.name]
-    while (parent := scene.objects.get(item.facts.get("parent", ""))) and parent.type == "EMPTY":
-        names.append((item := parent).name)
+    groups = takewhile(lambda parent: parent.type == "EMPTY", scene.ancestors(item))
+    names = [source, item.name, *(parent.name for parent in groups)]
     return next((part for name in names if (part := part_named(name, parts))), None)
+
+
+def is_plain(name: str, part: str) -> bool:
+    """Whether a name says no more than which piece of the part it is: "Leg.001", but not "Leg_Stretcher"."""
+    rest = words_of(name)[len(words_of(part)) :]
+    return bool(part_named(name, (part,))) and all(len(w) < 3 or w.isdigit() or w in _PLACES for w in rest)
 
 
 def words_of(name: str) -> list[str]:

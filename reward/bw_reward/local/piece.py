@@ -1,5 +1,6 @@
 """One physical item of a named part, such as one leg, and what can be measured on it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -27,13 +28,13 @@ class Piece:
     Attributes:
         solid: Its visible triangles.
         objects: The objects that draw it.
-        shared: Whether its mesh is drawn more than once, by instancing or as linked copies.
+        placings: For each object or instance in it, something that is equal where their meshes are shared.
         shells: The boxes of its connected shells, (n, 2, 3).
     """
 
     solid: Solid
     objects: tuple[SceneObject, ...]
-    shared: bool
+    placings: dict[Hashable, Hashable]
     shells: np.ndarray
     surroundings: Surroundings
 

@@ -1,7 +1,6 @@
 """Groups a scene's geometry into pieces by the parts that it is named for, and tells what can be seen."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -11,7 +10,7 @@ import numpy as np
 from blender_server.geometry import proximity
 from blender_server.geometry.solid import Solid, clusters, islands, near_pairs
 from blender_server.lazy import lazy
-from bw_reward.local.naming import nominated
+from bw_reward.local.naming import is_plain, nominated
 from bw_reward.local.piece import Piece
 from bw_reward.scene import Scene, SceneObject
 
@@ -32,7 +31,8 @@ class _Shell:
     solid: Solid
     item: SceneObject
     instance: tuple[str, int, int]
-    shared: bool
+    mesh: Hashable
+    plain: bool
 
 
 class Sorted:
@@ -48,12 +48,23 @@ class Sorted:
         self.scene = scene
         self.parts = parts
         self.viewpoints = viewpoints
+        self.span = np.inf
 
     @lazy
     def opaque(self) -> Solid | None:
         """All geometry that blocks sight and light."""
         whole = Solid.of(part for item in self.scene.bodies for part in item.parts)
         return whole and whole.opaque()
+
+    @lazy
+    def glowing(self) -> list[tuple[np.ndarray, float, float]]:
+        """The centre, radius and strength of the brightest meshes that give light."""
+        found = []
+        for part in (part for item in self.scene.bodies for part in item.parts):
+            if any(surface.emission > 0 for surface in part.surfaces) and (solid := Solid.of([part])):
+                power = np.array([surface.emission for surface in solid.surfaces])[solid.slots] @ solid.areas
+                found.append((solid.centre, float(np.linalg.norm(solid.size)) / 2, float(power) / 2))
+        return sorted(found, key=lambda each: -each[2])[:16]
 
     def clear(self, points: np.ndarray, towards: np.ndarray, reach: float = np.inf) -> np.ndarray:
         """Whether nothing opaque lies within `reach` times `towards` of each point of a surface."""
@@ -63,13 +74,13 @@ class Sorted:
         return self.opaque.cast(points + step * towards, towards, min(reach, 1e30)) >= reach
 
     def in_sight(self, points: np.ndarray) -> np.ndarray:
-        """Whether each point can be seen from outside, from a viewpoint, or by the scene's camera."""
+        """Whether each point can be seen from `span` away, from a viewpoint, or by the scene's camera."""
         eyes = [*self.viewpoints, *([self.scene.camera.matrix[:3, 3]] if self.scene.camera else [])]
         seen = np.zeros(len(points), bool)
         for directions in (_OUTWARD[:6:3], _OUTWARD[-1:], _OUTWARD[[1, 2, 4, 5]], _OUTWARD[6:-1]):
             if len(rest := points[~seen]):
                 rays = self.clear(
-                    np.repeat(rest, len(directions), axis=0), np.tile(directions, (len(rest), 1))
+                    np.repeat(rest, len(directions), axis=0), np.tile(directions, (len(rest), 1)), self.span
                 )
                 seen[~seen] = rays.reshape(len(rest), -1).any(axis=1)
         for eye in eyes:
@@ -77,13 +88,14 @@ class Sorted:
                 seen[~seen] = self.clear(points[~seen], eye - points[~seen] + 1e-9, 1.0)
         return seen
 
-    def groupings(self, part: str, wanted: int | None = None) -> Iterator[list[Piece]]:
+    def groupings(self, part: str, wanted: int | None = None, plain: bool = False) -> Iterator[list[Piece]]:
         """The ways to count a part's pieces: what touches is one, each object, each shell.
 
-        Last comes what nearly touches, but only if that gives the `wanted` number.
+        Last comes what nearly touches, but only if that gives the `wanted` number. With `plain`, only
+        plainly named objects count, and nothing is yielded if that is all of them.
         """
-        shells = self._shells[part]
-        if not shells or len(shells) > MAX_SHELLS:
+        shells = [shell for shell in self._shells[part] if shell.plain or not plain]
+        if not shells or (plain and len(shells) == len(self._shells[part])) or len(shells) > MAX_SHELLS:
             return
         solids = [shell.solid for shell in shells]
         boxes = np.array([solid.box for solid in solids])
@@ -112,17 +124,20 @@ class Sorted:
     @lazy
     def _shells(self) -> dict[str, list[_Shell]]:
         shells: dict[str, list[_Shell]] = {part: [] for part in self.parts}
-        uses: Counter[Any] = Counter()
-        for item in self.scene.bodies:
-            for drawn in item.parts:
-                uses[drawn.mesh] += len(drawn.matrices)
         for item in self.scene.bodies:
             for number, drawn in enumerate(item.parts):
                 if part := nominated(self.scene, item, drawn.source, self.parts):
+                    # Linked duplicates with modifiers have one original mesh, but each its own evaluated one.
+                    mesh = (
+                        item.facts.get("data")
+                        if len(item.parts) == len(drawn.matrices) == 1 and not drawn.source
+                        else drawn.mesh
+                    )
+                    plain = is_plain(drawn.source, part) or is_plain(item.name, part)
                     room = MAX_SHELLS + 1 - len(shells[part])
                     lettering = item.type == "FONT" and not drawn.source and Solid.of([drawn])  # One piece.
                     shells[part] += [
-                        _Shell(solid, item, (item.name, number, instance), uses[drawn.mesh] > 1)
+                        _Shell(solid, item, (item.name, number, instance), mesh, plain)
                         for instance, solid in (
                             [(0, lettering)] if lettering else islice(islands(drawn), room)
                         )
@@ -133,7 +148,7 @@ class Sorted:
         objects = tuple(dict.fromkeys(shell.item for shell in shells))
         solid = Solid.join([shell.solid for shell in shells])
         boxes = np.array([shell.solid.box for shell in shells])
-        return Piece(solid, objects, all(shell.shared for shell in shells), boxes, self)
+        return Piece(solid, objects, {shell.instance: shell.mesh for shell in shells}, boxes, self)
 
 
 def _merge_coincident(groups: list[list[int]], boxes: np.ndarray) -> list[list[int]]:

@@ -8,7 +8,7 @@ import numpy as np
 from blender_server.geometry.model import enclose
 from bw_reward.assignment import Criterion, Finding
 from bw_reward.evidence import Evidence
-from bw_reward.local.confirming import doubt, is_heap
+from bw_reward.local.confirming import doubt, is_heap, misfit
 from bw_reward.local.piece import Piece
 from bw_reward.local.sorting import MAX_SHELLS, Sorted
 from bw_reward.scene import Scene
@@ -101,6 +101,7 @@ class Work(Sorted):
         super().__init__(scene, target.parts, target.viewpoints)
         self.evidence = evidence
         self.target = target
+        self.span = target.span
         self._base = base
         self._found: dict[str, Found] = {}
         self._findings: dict[str, Finding] = {}
@@ -129,33 +130,39 @@ class Work(Sorted):
         if self._base and not self._base.found(part).pieces:  # It cannot turn up for one check alone.
             return self._base.found(part)
         if part not in self._found:
-            models = self.target.pieces[part]
-            best = Found(part, len(models), [], [])
-            if self.scene.triangle_count > MAX_TRIANGLES:
-                best.doubts.append(
-                    f"the scene has {self.scene.triangle_count} triangles, over {MAX_TRIANGLES}"
-                )
-            elif len(self._shells[part]) > MAX_SHELLS:
-                best.doubts.append(f"{part} is in more than {MAX_SHELLS} separate shells")
-            else:
-                for number, pieces in enumerate(self.groupings(part, len(models))):
-                    if is_heap(pieces, models):
-                        heap = f"far more is named {part} than was asked for"
-                        best = best if number else Found(part, len(models), [], [heap])
-                        continue
-                    doubts = [doubt(piece, models) for piece in pieces]
-                    option = Found(
-                        part,
-                        len(models),
-                        [piece for piece, why in zip(pieces, doubts, strict=True) if not why],
-                        [f"{piece.name!r} {why}" for piece, why in zip(pieces, doubts, strict=True) if why],
-                    )
-                    if not number or _presence(option) > _presence(best):
-                        best = option
-                    if best.complete:
-                        break
+            best, models = self._best(part, plain=False), self.target.pieces[part]
+            # A stretcher may be named after the legs that it joins. It is left out where they are whole without it.
+            if (plain := self._best(part, plain=True)).complete and (
+                not best.complete or misfit(plain.pieces, models) < misfit(best.pieces, models) - 0.01
+            ):
+                best = plain
             self._found[part] = best
         return self._found[part]
+
+    def _best(self, part: str, plain: bool) -> Found:
+        models = self.target.pieces[part]
+        if self.scene.triangle_count > MAX_TRIANGLES:
+            return Found(
+                part,
+                len(models),
+                [],
+                [f"the scene has {self.scene.triangle_count} triangles, over {MAX_TRIANGLES}"],
+            )
+        if len(self._shells[part]) > MAX_SHELLS:
+            return Found(part, len(models), [], [f"{part} is in more than {MAX_SHELLS} separate shells"])
+        options = []
+        for pieces in self.groupings(part, len(models), plain):
+            if is_heap(pieces, models):
+                options.append(Found(part, len(models), [], [f"far more is named {part} than was asked for"]))
+                continue
+            doubts = {piece: why for piece in pieces if (why := doubt(piece, models))}
+            confirmed = [piece for piece in pieces if piece not in doubts]
+            options.append(
+                Found(part, len(models), confirmed, [f"{p.name!r} {why}" for p, why in doubts.items()])
+            )
+            if options[-1].complete:
+                break
+        return max(options, key=_presence, default=Found(part, len(models), [], []))
 
     def finding(self, criterion: Criterion) -> Finding:
         """Runs a criterion's check, once."""
