@@ -1,6 +1,8 @@
-"""A cached property for objects that different threads work on."""
+"""Values that are computed later: at first need, or meanwhile."""
 
+import threading
 from collections.abc import Callable
+from concurrent.futures import Future
 from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
@@ -17,3 +19,17 @@ class lazy(Generic[T]):
         if instance is None:
             return self  # type: ignore[return-value]
         return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
+
+
+def in_background(compute: Callable[..., T], *arguments: Any) -> Future[T]:
+    """Starts it on a thread of its own. An executor would refuse once the main thread has returned."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(compute(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -2,12 +2,13 @@
 
 import os
 from collections import deque
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from typing import Any
 
 from blender_server import workspace
 from blender_server.client import Worker
 from blender_server.errors import ServerError
+from blender_server.lazy import in_background
 from blender_server.pool import Pool, shared_pool
 
 _AHEAD = 2
@@ -16,7 +17,6 @@ _AHEAD = 2
 class _Spares:
     def __init__(self, pool: Pool) -> None:
         self.pool = pool
-        self.threads = ThreadPoolExecutor(_AHEAD, "bw-gym spare")
         self.waiting: deque[tuple[dict[str, Any], Future[Worker]]] = deque()
 
     def start(self, options: dict[str, Any]) -> Worker:
@@ -51,5 +51,5 @@ def take(options: dict[str, Any]) -> Worker:
                 workspace.remove(worker.home)
                 worker = None
     while len(spares.waiting) < _AHEAD:
-        spares.waiting.append((options, spares.threads.submit(spares.start, options)))
+        spares.waiting.append((options, in_background(spares.start, options)))
     return worker

@@ -57,6 +57,18 @@ def test_nothing_outlives_its_owner(tmp_path, ending):
     assert not list(temporary.iterdir())
 
 
+def test_rollouts_on_a_thread_go_on_after_the_main_thread_has_returned():
+    script = """
+import threading, gymnasium as gym
+env = gym.make("bw_gym:BlenderWorld-v0")
+def roll():
+    threading.main_thread().join()
+    env.reset(); print(env.step({"name": "submit"})[1])
+threading.Thread(target=roll).start()
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "0.05\n"
+
+
 def test_resets_and_forgotten_envs_leak_nothing(env):
     def usage():
         gc.collect()

@@ -7,7 +7,6 @@ from functools import cache
 from typing import TYPE_CHECKING, Literal
 
 from bw_envs.checks.core import Check
-from bw_envs.looks import Look
 from bw_envs.plan import Plan, Triple, piece_counts, to_actions
 from bw_envs.task import Action, Modality, Mode, Task
 from bw_reward import Criterion, Inputs
@@ -73,10 +72,6 @@ class Draft:
         """Adds a sentence to the brief, and returns it for a criterion to quote."""
         self.sentences.append(self.text(english, chinese))
         return self.sentences[-1]
-
-    def name_of(self, look: Look) -> str:
-        """A material's name in this variant's language."""
-        return self.text(look.name, look.zh)
 
     def millimetres(self, low: int, high: int, step: int = 10) -> float:
         """A length in metres that is a round number of millimetres, the ends included."""

@@ -36,7 +36,6 @@ class Look:
     roughness: float = 0.45
     transmission: float = 0.0
     emission: float = 0.0
-    alpha: float = 1.0
     grain: bool = False
 
     @property
@@ -61,7 +60,6 @@ class Look:
         """The arguments of the kit's `material`."""
         extras = ("metallic", "transmission", "emission", "grain")
         given = {name: getattr(self, name) for name in extras if getattr(self, name)}
-        given |= {"alpha": self.alpha} if self.alpha < 1 else {}
         return {"name": self.name.capitalize(), "color": self.linear, "roughness": self.roughness} | given
 
 
@@ -75,15 +73,6 @@ WOODS = (OAK, WALNUT, BEECH)
 
 BRASS = Look("brass", "黄铜", "#e0b85c", (28, 62), (0.2, 1.0), (0.45, 1.0), metallic=1.0, roughness=0.28)
 STEEL = Look("steel", "钢", "#c4c7cc", saturation=_GREY, value=(0.3, 1.0), metallic=1.0, roughness=0.35)
-GLASS = Look(
-    "clear glass",
-    "透明玻璃",
-    "#e6f2f5",
-    saturation=(0, 0.6),
-    value=(0.5, 1),
-    transmission=1.0,
-    roughness=0.03,
-)
 
 RED = Look("red", "红色", "#c8322b", (-22, 16), roughness=0.4)
 ORANGE = Look("orange", "橙色", "#ee7d1f", (12, 42), (0.4, 1.0), (0.55, 1.0))

@@ -1,10 +1,10 @@
 """Runs a judge over evidence, checks its answer, and computes the score."""
 
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from blender_server.lazy import in_background
 from bw_reward.assignment import Criterion
 from bw_reward.errors import JudgeError, UnusableSubmission
 from bw_reward.evidence import Evidence
@@ -63,12 +63,11 @@ def grade(evidence: Evidence, judge: str | Judge = "local", *, decide_all: bool 
     criteria = evidence.task.criteria
     everything = judge.decides_all if decide_all is None else decide_all
     try:
-        with ThreadPoolExecutor(1) as meanwhile:
-            if evidence.task.load_target and (isinstance(judge, LocalJudge) or not everything):
-                meanwhile.submit(
-                    evidence.task.load_target
-                )  # It is kept; a failure recurs where it is needed.
-            evidence.scene  # noqa: B018  (An unusable file scores 0 before any model is paid.)
+        load = evidence.task.load_target if isinstance(judge, LocalJudge) or not everything else None
+        target = load and in_background(load)  # The task keeps it.
+        evidence.scene  # noqa: B018  (An unusable file scores 0 before any model is paid.)
+        if target:
+            target.result()
         checked = [each for each in criteria if each.check and not everything]
         verdicts = [
             Verdict(c.id, (f := evidence.work.finding(c)).passed, f.evidence, "program") for c in checked
