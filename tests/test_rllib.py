@@ -13,6 +13,7 @@ import pytest
 
 from bw_envs import load_task
 from bw_gym import Agent, Model, NumericTools
+from bw_gym.trajectories import read_log
 from bw_reward import LocalJudge
 from playing import call, code
 from scripted_server import tool_call
@@ -60,16 +61,17 @@ class EveryThirdFails(LocalJudge):
         return super().judge(evidence, criteria)
 
 
-def test_text_stays_whole_and_unscored_episodes_are_dropped(make_runner):
+def test_text_stays_whole_and_unscored_episodes_are_dropped(make_runner, tmp_path):
     from bw_gym.integrations.rllib_text import text_config
 
     def solver(env):
         actions = iter([code(f"print({TEXT!r}, end='\\0')"), *env.unwrapped.task.solution])
         return lambda obs, info: next(actions)
 
-    runner = make_runner(text_config(solver, judge=EveryThirdFails(), **SMALL), envs=1)
+    runner = make_runner(text_config(solver, judge=EveryThirdFails(), log_dir=tmp_path, **SMALL), envs=1)
     episodes = runner.sample(num_episodes=2) + runner.sample(num_episodes=2)
     assert len(episodes) == 3
+    assert [each.status for each in read_log(tmp_path)][:4] == ["scored", "scored", "unscored", "scored"]
     for episode in episodes:
         task = load_task("gallery_plinth", int(episode.get_infos(0)["variant"]))
         assert episode.is_terminated and len(episode) == len(task.solution) + 1 and episode.get_return() == 1
