@@ -74,13 +74,15 @@ class Sorted:
         return self.opaque.cast(points + step * towards, towards, min(reach, 1e30)) >= reach
 
     def in_sight(self, points: np.ndarray) -> np.ndarray:
-        """Whether each point can be seen from `span` away, from a viewpoint, or by the scene's camera."""
+        """Whether each point can be seen from well clear of the model, from a viewpoint, or by the scene's camera."""
         eyes = [*self.viewpoints, *([self.scene.camera.matrix[:3, 3]] if self.scene.camera else [])]
+        # Beyond any diagonal, or a ray that starts inwards would get far enough without leaving the part.
+        reach = 1.8 * max(self.span, np.ptp(points, axis=0).max())
         seen = np.zeros(len(points), bool)
         for directions in (_OUTWARD[:6:3], _OUTWARD[-1:], _OUTWARD[[1, 2, 4, 5]], _OUTWARD[6:-1]):
             if len(rest := points[~seen]):
                 rays = self.clear(
-                    np.repeat(rest, len(directions), axis=0), np.tile(directions, (len(rest), 1)), self.span
+                    np.repeat(rest, len(directions), axis=0), np.tile(directions, (len(rest), 1)), reach
                 )
                 seen[~seen] = rays.reshape(len(rest), -1).any(axis=1)
         for eye in eyes:
