@@ -47,18 +47,20 @@ def episodes(env):
         f"starting Blender, {ms(start)}",
         f"{start / reset:.0f}x",
     )
-    scorings, wholes = [], []
+    resets, scorings, wholes = [], [], []
     for _ in range(10):
         began = seconds(lambda: env.reset(seed=next(seeds)))
+        resets.append(began)
         *build, submit = env.unwrapped.task.solution
         sources = [action["arguments"]["code"] for action in build]
         sources += ["bpy.data.objects['Seat'].rotation_euler.z += 0.1"] * (19 - len(sources))
         began += sum(seconds(lambda source=source: step(env, source)) for source in sources)
         scorings.append(seconds(lambda submit=submit: step(env, submit)))
         wholes.append(began + scorings[-1])
-    scoring, whole = sum(scorings) / 10, sum(wholes) / 10
+    reset, scoring, whole = (sum(each) / 10 for each in (resets, scorings, wholes))
+    yield "a reset in a rollout", ms(reset), f"starting Blender, {ms(start)}", f"{start / reset:.0f}x"
     yield (
-        "local scoring, a new variant each time",
+        "local scoring",
         ms(scoring),
         f"starting Blender, {ms(start)}",
         f"{start / scoring:.1f}x",

@@ -98,7 +98,6 @@ def details(
     optional = {
         "bounds": [numbers(corner) for corner in box],
         "data": item.data and item.data.name,
-        "collections": [collection.name for collection in item.users_collection],
         "materials": {name: surface_summary(surface) for name, surface in surfaces.items()},
         "modifiers": [_settings(modifier) for modifier in item.modifiers],
         "constraints": [_settings(constraint) for constraint in item.constraints],

@@ -69,6 +69,8 @@ class Episode:
         self._observer.refresh()
         item = edits.find_object(object_name)
         entry = self._observer.describe(item, describe.details)
+        # Each of these two takes Blender a pass over all objects, so a survey leaves them out.
+        entry["collections"] = [collection.name for collection in item.users_collection]
         if item.children:
             entry["children"] = [child.name for child in item.children]
         return _fitted(entry)

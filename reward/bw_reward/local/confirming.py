@@ -23,7 +23,7 @@ def doubt(piece: Piece, models: list[Piece]) -> str | None:
         hollow = not model.solid.contains(model.solid.centre[None])[0]
         if oversized or hollow or len(model.shells) >= 3:
             return "is a plain box, which the part is not"
-    curved = np.mean(np.abs(model.samples[1] @ model.axes.T).max(axis=1) > 0.99) < 0.2 and not _faceted(model)
+    curved = np.mean(np.abs(model.samples[1] @ model.axes.T).max(axis=1) > 0.99) < 0.5 and not _faceted(model)
     if curved and len(model.shells) >= 3 and _faceted(piece):
         return "is made of plain boxes, which the part is not"
     if model.blockiness > 0.95 and model.extents[2] > 0.1 * model.extents[1] and piece.blockiness < 0.3:
