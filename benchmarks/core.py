@@ -42,7 +42,7 @@ def episodes(env):
     start, seeds = start_blender(), count(1)
     reset = mean_seconds(lambda: env.reset(seed=next(seeds)), 50)
     yield (
-        "reset, a new variant each time",
+        "resets with no episode between them",
         ms(reset),
         f"starting Blender, {ms(start)}",
         f"{start / reset:.0f}x",

@@ -1,5 +1,6 @@
 """Keeps a worker or two started ahead of need, so that a reset does not wait for a fork."""
 
+import contextlib
 import os
 from collections import deque
 from concurrent.futures import Future
@@ -7,7 +8,7 @@ from typing import Any
 
 from blender_server import workspace
 from blender_server.client import Worker
-from blender_server.errors import ServerError
+from blender_server.errors import Fault, ServerError
 from blender_server.lazy import in_background
 from blender_server.pool import Pool, shared_pool
 
@@ -22,7 +23,10 @@ class _Spares:
     def start(self, options: dict[str, Any]) -> Worker:
         home = self.pool.new_folder()
         try:
-            return Worker(home, **options)
+            worker = Worker(home, **options)
+            with contextlib.suppress(Fault):  # If it has been killed, its first call will say so.
+                worker.call("observe", timeout=60)  # Takes the page faults of a first observation now.
+            return worker
         except BaseException:
             workspace.remove(home)
             raise
