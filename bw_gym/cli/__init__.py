@@ -14,7 +14,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for found in pkgutil.iter_modules(__path__):
-    if found.name not in ("__main__", "output"):
+    if found.name not in ("__main__", "options", "output"):
         app.add_typer(importlib.import_module(f"{__name__}.{found.name}").app)
 
 

@@ -8,6 +8,8 @@ from typing import Annotated
 
 import typer
 
+from bw_gym.cli.options import Sandbox
+
 app = typer.Typer()
 
 
@@ -17,7 +19,7 @@ def demo(
     seed: Annotated[int, typer.Option(min=0, help="Picks the variant.")] = 0,
     flaw: Annotated[str | None, typer.Option(help="Play this flawed solution instead.")] = None,
     output: Annotated[Path, typer.Option(help="Each run gets a new folder in here.")] = Path("bw-demo"),
-    sandbox: Annotated[bool, typer.Option(help="Confine Blender.")] = True,
+    sandbox: Sandbox = True,
 ) -> None:
     """Build a task's solution in Blender, render it, score it and write a report. No API key is needed."""
     import gymnasium as gym

@@ -4,6 +4,8 @@ from typing import Annotated
 
 import typer
 
+from bw_gym.cli.options import JudgeUrl
+
 app = typer.Typer()
 
 
@@ -12,7 +14,7 @@ def doctor(
     judge: Annotated[
         str, typer.Option(help="With openai:MODEL, its endpoint is asked for its models.")
     ] = "local",
-    judge_base_url: Annotated[str | None, typer.Option(help="The judge's endpoint.")] = None,
+    judge_base_url: JudgeUrl = None,
     device: Annotated[
         str, typer.Option(help="auto tries a GPU, whose first render takes minutes; or cpu.")
     ] = "auto",

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bw_gym.cli.options import Sandbox
+
 if TYPE_CHECKING:
     from bw_reward.evaluation import Evaluation
 
@@ -32,7 +34,7 @@ def evaluate(
     resume: Annotated[bool, typer.Option(help="Go on with the run in --output.")] = False,
     dry_run: Annotated[bool, typer.Option(help="Check the files and estimate the cost.")] = False,
     cache: Annotated[bool, typer.Option(help="Reuse the models' earlier replies.")] = True,
-    sandbox: Annotated[bool, typer.Option(help="Confine Blender.")] = True,
+    sandbox: Sandbox = True,
 ) -> None:
     """Score submissions to the benchmark's tasks. Exits with 2 if any task failed or is unscored."""
     from blender_server import Limits

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bw_gym.cli.options import Sandbox
+
 if TYPE_CHECKING:
     from bw_gym.analysis.runs import Outcome
     from bw_gym.trajectories import Trajectory
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Log = Annotated[Path, typer.Argument(help="A log folder, or one episode's.", metavar="LOG_DIR")]
-Sandbox = Annotated[bool, typer.Option(help="Confine Blender.")]
+Sandbox = Sandbox
 
 
 @app.command()

@@ -5,6 +5,8 @@ from typing import Annotated
 
 import typer
 
+from bw_gym.cli.options import Sandbox
+
 app = typer.Typer()
 
 
@@ -20,7 +22,7 @@ def rubric(
     freeze: Annotated[
         bool, typer.Option(help="Only freeze the rubric as it is. No model is called.")
     ] = False,
-    sandbox: Annotated[bool, typer.Option(help="Confine Blender.")] = True,
+    sandbox: Sandbox = True,
 ) -> None:
     """Have models draft, try, review and revise a task's rubric, and freeze it under a hash."""
     from bw_envs import rubric_builder

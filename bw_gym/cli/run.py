@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bw_gym.cli.options import Device, JudgeName, JudgeUrl, MaxSteps, ProfileName, Sandbox
+
 if TYPE_CHECKING:
     from bw_gym.run import Run
 
@@ -32,13 +34,13 @@ def run(
     text_only: Annotated[bool, typer.Option("--text-only", help="Send the model no pictures.")] = False,
     context_tokens: Annotated[int, typer.Option(min=1000, help="The most that messages take.")] = 100_000,
     retries: Annotated[int, typer.Option(min=0, help="Repeats of a request that fails.")] = 8,
-    max_steps: Annotated[int | None, typer.Option(help="Tool calls; by default the task's.")] = None,
-    judge: Annotated[str, typer.Option(help="local or openai:MODEL.")] = "local",
-    judge_base_url: Annotated[str | None, typer.Option(help="The judge's endpoint.")] = None,
-    profile: Annotated[str, typer.Option(help="The evidence for a model judge: fast or paper.")] = "fast",
-    device: Annotated[str, typer.Option(help="cpu, or auto to render on a GPU.")] = "cpu",
+    max_steps: MaxSteps = None,
+    judge: JudgeName = "local",
+    judge_base_url: JudgeUrl = None,
+    profile: ProfileName = "fast",
+    device: Device = "cpu",
     log_dir: Annotated[Path | None, typer.Option(help="Record the episodes in this folder.")] = None,
-    sandbox: Annotated[bool, typer.Option(help="Confine Blender.")] = True,
+    sandbox: Sandbox = True,
 ) -> None:
     """Have a model play tasks, and print its scores. Exits with 2 if any episode is unscored."""
     from bw_envs import list_tasks

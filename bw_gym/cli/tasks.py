@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from bw_gym.cli.options import Sandbox
+
 if TYPE_CHECKING:
     from bw_envs import Task
 
@@ -63,7 +65,7 @@ def check(
     tasks: Names = None,
     dataset: Dataset = None,
     seed: Seed = 0,
-    sandbox: Annotated[bool, typer.Option(help="Confine Blender.")] = True,
+    sandbox: Sandbox = True,
 ) -> None:
     """Check that tasks load, that their files open, and that any solution is Perfect. No model is called."""
     from blender_server import ServerError, SetupError
