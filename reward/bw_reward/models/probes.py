@@ -1,5 +1,6 @@
 """The inspector's tools. Each class's docstring and fields are what the model is told about it."""
 
+from abc import abstractmethod
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,9 +23,9 @@ class Probe(BaseModel):
     name: ClassVar[str]
     in_blender: ClassVar[bool] = True
 
+    @abstractmethod
     def run(self, evidence: Evidence, planner: Planner | None) -> Shown:
         """Returns its text and its pictures, or raises a `Fault`."""
-        raise NotImplementedError
 
 
 class Measure(Probe):
