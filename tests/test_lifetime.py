@@ -7,12 +7,16 @@ import signal
 import subprocess
 import sys
 import time
+import weakref
+from concurrent.futures import wait
 
 import gymnasium as gym
 import pytest
 
-from blender_server import linux
+from blender_server import linux, spares
 from blender_server.pool import shared_pool
+from bw_reward import LocalJudge
+from playing import play
 
 OWNER = """
 import sys, gymnasium as gym
@@ -72,6 +76,7 @@ threading.Thread(target=roll).start()
 def test_resets_and_forgotten_envs_leak_nothing(env):
     def usage():
         gc.collect()
+        wait(started for _, started in spares._spares[os.getpid()].waiting)
         return len(list(shared_pool().root.iterdir())), len(os.listdir("/proc/self/fd"))
 
     before = usage()
@@ -79,6 +84,23 @@ def test_resets_and_forgotten_envs_leak_nothing(env):
         env.reset()
         gym.make("BlenderWorld-v0").reset()
     assert eventually(lambda: all(now <= then for now, then in zip(usage(), before, strict=True)))
+
+
+@pytest.mark.parametrize("task", ["caster_stool", "rigged_dog"])
+def test_a_judged_scene_is_freed_without_the_collector(make_env, task):
+    class Watching(LocalJudge):
+        def judge(self, evidence, criteria):
+            scenes.extend(map(weakref.ref, (evidence.subject.scene, evidence.work.at(2).scene)))
+            return super().judge(evidence, criteria)
+
+    scenes, env = [], make_env(task, judge=Watching())
+    env.reset(seed=0)
+    gc.disable()
+    try:
+        assert play(env, env.unwrapped.task.solution)["grade"]["perfect"]
+        assert [scene() for scene in scenes] == [None, None]
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(

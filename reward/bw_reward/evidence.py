@@ -167,10 +167,13 @@ class Evidence:
         return reference_pictures(self.task.inputs)
 
     def close(self) -> None:
-        """Ends the workers."""
+        """Ends the workers, and lets go of the scene."""
         self.viewer.close()
         if self._studio:
             self._studio.close()
+        # These point back here. As a cycle their arrays would wait for a full collection, which is rare.
+        self._studio = self._scene = None
+        vars(self).pop("work", None)
 
     def __enter__(self) -> Self:
         return self

@@ -37,7 +37,8 @@ def framing(work: Work, parts: Sequence[str], whole: bool = True) -> Finding:
     # What hides a point is some other part of the subject, unless something foreign is in the way.
     eye = work.scene.camera.matrix[:3, 3]
     towards = points[inside] - eye
-    reach = work.opaque.cast(eye, towards) if work.opaque else np.ones(len(towards))
+    opaque = work.surroundings.opaque
+    reach = opaque.cast(eye, towards) if opaque else np.ones(len(towards))
     hits = eye + np.minimum(reach, 1)[:, None] * towards
     subject = pieces(work, *work.parts)
     near = 1e-3 * work.target.span
@@ -66,7 +67,7 @@ def presented(*parts: str, whole: bool = True) -> Check:
     def run(work: Work) -> Finding:
         if absent := lacking(work, *parts):
             return absent
-        level = max(brightness(work, pieces(work, part)[0]) for part in parts)
+        level = max(brightness(pieces(work, part)[0]) for part in parts)
         lit = holds(0.1 <= level <= 30, f"white would render at {level:.2f} (0.1 to 30 is usable)")
         return all_of([framing(work, parts, whole), lit])
 

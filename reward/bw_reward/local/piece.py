@@ -2,23 +2,16 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from blender_server.geometry.model import Surface
 from blender_server.geometry.solid import Solid
 from blender_server.lazy import lazy
+from bw_reward.local.surroundings import Surroundings
 from bw_reward.scene import SceneObject
 
 _SAMPLES = 96
-
-
-class Surroundings(Protocol):
-    """The scene around a piece."""
-
-    def in_sight(self, points: np.ndarray) -> np.ndarray:
-        """Whether each point of a surface can be seen."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,7 @@ def rate(work: Work, criteria: Sequence[Criterion]) -> dict[str, Rating]:
         "completeness": {"parts present": _over_parts(work, lambda part, piece: 1.0)},
     }
     if work.target.polished:
-        eased = _against(work, lambda _, piece: piece.softness)
+        eased = _against(work, lambda piece: piece.softness)
         measured["realism"]["proxy: visible edges eased"] = _over_parts(work, eased)
         measured["lighting_material"] = {"proxy: parts well lit": _over_parts(work, _against(work, well_lit))}
     # A given scene is complete, lit and standing before any work is done, which must not earn its ratings.
@@ -77,14 +77,14 @@ def _with_material(_part: str, piece: Piece) -> float:
     return float(np.mean([bool(surface.name) for surface in piece.surfaces]))
 
 
-def _against(work: Work, measure: Callable[..., float]) -> Callable[[str, Piece], float]:
+def _against(work: Work, measure: Callable[[Piece], float]) -> Callable[[str, Piece], float]:
     """A measure that gives full marks for doing as well as the least of the target's pieces of that part."""
     bars = {
-        part: min(measure(work.target, piece) for piece in _sample(pieces))
+        part: min(measure(piece) for piece in _sample(pieces))
         for part, pieces in work.target.pieces.items()
         if work.found(part).pieces
     }
-    return lambda part, piece: min(1.0, (measure(work, piece) + 0.02) / (0.9 * bars[part] + 0.02))
+    return lambda part, piece: min(1.0, (measure(piece) + 0.02) / (0.9 * bars[part] + 0.02))
 
 
 def _placed(work: Work, part: str, piece: Piece) -> float:

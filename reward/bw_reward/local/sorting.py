@@ -1,4 +1,4 @@
-"""Groups a scene's geometry into pieces by the parts that it is named for, and tells what can be seen."""
+"""Groups a scene's geometry into pieces by the parts that it is named for."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,18 +12,10 @@ from blender_server.geometry.solid import Solid, clusters, islands, near_pairs
 from blender_server.lazy import lazy
 from bw_reward.local.naming import is_plain, nominated
 from bw_reward.local.piece import Piece
-from bw_reward.scene import Scene, SceneObject
+from bw_reward.local.surroundings import Surroundings
+from bw_reward.scene import SceneObject
 
 MAX_SHELLS = 4_000
-
-# From all round and from above, off the axes along which models have their gaps.
-_OUTWARD = np.array(
-    [
-        (np.cos(around) * np.cos(up), np.sin(around) * np.cos(up), np.sin(up))
-        for up, count in ((0.05, 6), (0.7, 5), (1.45, 1))
-        for around in (np.arange(count) + 0.37 + up) * 2 * np.pi / count
-    ]
-)
 
 
 @dataclass(frozen=True)
@@ -39,56 +31,14 @@ class Sorted:
     """A scene whose geometry is grouped by the parts that it is named for.
 
     Args:
-        scene: The scene.
+        surroundings: The scene, and from where it is seen.
         parts: The names of the parts.
-        viewpoints: Places from which an interior is seen. Everything is also seen from outside.
     """
 
-    def __init__(self, scene: Scene, parts: tuple[str, ...], viewpoints: tuple[Any, ...]) -> None:
-        self.scene = scene
+    def __init__(self, surroundings: Surroundings, parts: tuple[str, ...]) -> None:
+        self.surroundings = surroundings
+        self.scene = surroundings.scene
         self.parts = parts
-        self.viewpoints = viewpoints
-        self.span = np.inf
-
-    @lazy
-    def opaque(self) -> Solid | None:
-        """All geometry that blocks sight and light."""
-        whole = Solid.of(part for item in self.scene.bodies for part in item.parts)
-        return whole and whole.opaque()
-
-    @lazy
-    def glowing(self) -> list[tuple[np.ndarray, float, float]]:
-        """The centre, radius and strength of the brightest meshes that give light."""
-        found = []
-        for part in (part for item in self.scene.bodies for part in item.parts):
-            if any(surface.emission > 0 for surface in part.surfaces) and (solid := Solid.of([part])):
-                power = np.array([surface.emission for surface in solid.surfaces])[solid.slots] @ solid.areas
-                found.append((solid.centre, float(np.linalg.norm(solid.size)) / 2, float(power) / 2))
-        return sorted(found, key=lambda each: -each[2])[:16]
-
-    def clear(self, points: np.ndarray, towards: np.ndarray, reach: float = np.inf) -> np.ndarray:
-        """Whether nothing opaque lies within `reach` times `towards` of each point of a surface."""
-        if self.opaque is None:
-            return np.ones(len(points), bool)
-        step = 1e-5 * (1 + np.abs(points).max(initial=0)) / np.linalg.norm(towards, axis=-1, keepdims=True)
-        return self.opaque.cast(points + step * towards, towards, min(reach, 1e30)) >= reach
-
-    def in_sight(self, points: np.ndarray) -> np.ndarray:
-        """Whether each point can be seen from well clear of the model, from a viewpoint, or by the scene's camera."""
-        eyes = [*self.viewpoints, *([self.scene.camera.matrix[:3, 3]] if self.scene.camera else [])]
-        # Beyond any diagonal, or a ray that starts inwards would get far enough without leaving the part.
-        reach = 1.8 * max(self.span, np.ptp(points, axis=0).max())
-        seen = np.zeros(len(points), bool)
-        for directions in (_OUTWARD[:6:3], _OUTWARD[-1:], _OUTWARD[[1, 2, 4, 5]], _OUTWARD[6:-1]):
-            if len(rest := points[~seen]):
-                rays = self.clear(
-                    np.repeat(rest, len(directions), axis=0), np.tile(directions, (len(rest), 1)), reach
-                )
-                seen[~seen] = rays.reshape(len(rest), -1).any(axis=1)
-        for eye in eyes:
-            if not seen.all():
-                seen[~seen] = self.clear(points[~seen], eye - points[~seen] + 1e-9, 1.0)
-        return seen
 
     def groupings(self, part: str, wanted: int | None = None, plain: bool = False) -> Iterator[list[Piece]]:
         """The ways to count a part's pieces: what touches is one, each object, each shell.
@@ -150,7 +100,9 @@ class Sorted:
         objects = tuple(dict.fromkeys(shell.item for shell in shells))
         solid = Solid.join([shell.solid for shell in shells])
         boxes = np.array([shell.solid.box for shell in shells])
-        return Piece(solid, objects, {shell.instance: shell.mesh for shell in shells}, boxes, self)
+        return Piece(
+            solid, objects, {shell.instance: shell.mesh for shell in shells}, boxes, self.surroundings
+        )
 
 
 def _merge_coincident(groups: list[list[int]], boxes: np.ndarray) -> list[list[int]]:

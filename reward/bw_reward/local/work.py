@@ -1,5 +1,6 @@
 """The hidden target, and a submission held against it. A name only nominates: geometry confirms."""
 
+import weakref
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from bw_reward.evidence import Evidence
 from bw_reward.local.confirming import doubt, is_heap, misfit
 from bw_reward.local.piece import Piece
 from bw_reward.local.sorting import MAX_SHELLS, Sorted
+from bw_reward.local.surroundings import Surroundings
 from bw_reward.scene import Scene
 
 MAX_TRIANGLES = 3_000_000
@@ -75,7 +77,8 @@ class Target(Sorted):
         frame: int | None = None,
         polished: bool = True,
     ) -> None:
-        super().__init__(scene, tuple(counts), viewpoints)
+        super().__init__(Surroundings(scene, viewpoints), tuple(counts))
+        self.viewpoints = viewpoints
         self.frame = frame
         self.polished = polished
         self.pieces: dict[str, list[Piece]] = {}
@@ -85,7 +88,7 @@ class Target(Sorted):
                 raise ValueError(f"The solution has {counted or 0} pieces named {part}, not {count}")
             self.pieces[part] = fitting
         boxes = [piece.solid.box for pieces in self.pieces.values() for piece in pieces]
-        self.span = float(np.ptp(enclose(boxes), axis=0).max())
+        self.span = self.surroundings.span = float(np.ptp(enclose(boxes), axis=0).max())
         self.contact = max(0.002, 0.004 * self.span)
 
 
@@ -98,10 +101,9 @@ class Work(Sorted):
     """
 
     def __init__(self, evidence: Evidence, scene: Scene, target: Target, base: "Work | None" = None) -> None:
-        super().__init__(scene, target.parts, target.viewpoints)
+        super().__init__(Surroundings(scene, target.viewpoints, target.span), target.parts)
         self.evidence = evidence
         self.target = target
-        self.span = target.span
         self._base = base
         self._found: dict[str, Found] = {}
         self._findings: dict[str, Finding] = {}
@@ -118,11 +120,12 @@ class Work(Sorted):
 
     def at(self, frame: int, **changes: Any) -> "Work":
         """The same submission at another frame, or with other `changes` that the worker's survey takes."""
+        if frame == self.scene.settings["frame"] and not changes:
+            return self
         key = repr((frame, changes))
         if key not in self._others:
-            same = frame == self.scene.settings["frame"] and not changes
-            scene = None if same else self.evidence.survey(frame=frame, **changes)
-            self._others[key] = Work(self.evidence, scene, self.target, self) if scene else self
+            scene = self.evidence.survey(frame=frame, **changes)
+            self._others[key] = Work(self.evidence, scene, self.target, weakref.proxy(self))
         return self._others[key]
 
     def found(self, part: str) -> Found:
