@@ -4,13 +4,15 @@ A request is `[number, operation, arguments]`. Its reply is `[number, value, Non
 `[number, None, [kind, message]]` for a fault.
 """
 
+import struct
 from typing import Any
 
 import msgpack
 import numpy as np
 
 _ARRAY = 1
-_DTYPES = ("uint8", "int32", "uint32", "float32", "float64")
+_DTYPES = tuple(map(np.dtype, ("uint8", "int32", "uint32", "float32", "float64")))
+_CODES = {dtype: code for code, dtype in enumerate(_DTYPES)}
 
 
 def pack(value: Any) -> bytes:
@@ -26,7 +28,7 @@ def unpack(data: bytes | memoryview) -> Any:
     """
     try:
         return msgpack.unpackb(data, ext_hook=_unpack_array, unicode_errors="replace")
-    except (TypeError, IndexError, OverflowError, msgpack.UnpackException) as error:
+    except (TypeError, IndexError, OverflowError, struct.error, msgpack.UnpackException) as error:
         raise ValueError(f"not a message: {error}") from error
 
 
@@ -35,13 +37,13 @@ def _pack_array(value: Any) -> Any:
         return value.item()
     if not isinstance(value, np.ndarray):
         raise TypeError(f"cannot send a {type(value).__name__}")
-    head = np.array([_DTYPES.index(value.dtype.name), value.ndim, *value.shape], "<u4")
-    return msgpack.ExtType(_ARRAY, head.tobytes() + value.tobytes())
+    head = struct.pack(f"<{2 + value.ndim}I", _CODES[value.dtype], value.ndim, *value.shape)
+    return msgpack.ExtType(_ARRAY, head + value.tobytes())
 
 
 def _unpack_array(code: int, data: bytes) -> np.ndarray:
     if code != _ARRAY:
         raise ValueError(f"unknown extension type {code}")
-    dtype, ndim = np.frombuffer(data, "<u4", 2).tolist()
-    shape = np.frombuffer(data, "<u4", ndim, offset=8).tolist()
+    dtype, ndim = struct.unpack_from("<2I", data)
+    shape = struct.unpack_from(f"<{ndim}I", data, 8)
     return np.frombuffer(data, _DTYPES[dtype], offset=8 + 4 * ndim).reshape(shape).copy()

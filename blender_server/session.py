@@ -136,12 +136,12 @@ class Session:
         """
         return self._guarded(lambda: self._worker.call(operation, timeout=timeout, **arguments))
 
-    def clone(self) -> Worker:
+    def clone(self, only_to_render: bool = False) -> Worker:
         """Returns a throwaway worker that holds a copy of the scene and can read the workspace."""
         state = self._home / self._pool.new_name()
         try:
             self._guarded(lambda: self._save_state(state))
-            return self._viewer_of(state)
+            return self._viewer_of(state, only_to_render)
         finally:
             workspace.remove(state)
 
@@ -185,9 +185,11 @@ class Session:
         self._worker.close()
         self._remove()
 
-    def _viewer_of(self, state: Path) -> Worker:
+    def _viewer_of(self, state: Path, only_to_render: bool = False) -> Worker:
         worker = Worker(readable=[self.workspace, state], **self._options)
-        worker.call("view_state", timeout=_HOUSEKEEPING_SECONDS, state=str(state))
+        worker.call(
+            "view_state", timeout=_HOUSEKEEPING_SECONDS, state=str(state), only_to_render=only_to_render
+        )
         return worker
 
     def _resume(self, exported: dict[str, Any]) -> None:

@@ -88,6 +88,7 @@ class _Zygote:
         # The collector would otherwise write to, and so copy, every page of objects in every fork.
         gc.collect()
         gc.freeze()
+        gc.set_threshold(50_000)  # Reading a large scene makes many objects, and no garbage.
         linux.call("malloc_trim", 0)  # A fork takes as long as there are pages to map.
 
     def fork(self, confined: bool, threads: int | None, **settings: Any) -> int:

@@ -29,7 +29,7 @@ def render(
     while True:
         deadline = time.monotonic() + episode.step_timeout
         try:
-            with episode.session.clone() as copy:
+            with episode.session.clone(only_to_render=True) as copy:
                 pictures = []
                 for view, frame in shots:
                     lens = view if isinstance(view, str) else look_at(view[:3], view[3:]).to_wire()

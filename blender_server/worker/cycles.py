@@ -6,7 +6,7 @@ import bpy
 from mathutils import Matrix
 
 from blender_server.geometry.view import View
-from blender_server.worker import simulation, state
+from blender_server.worker import offstage, simulation, state
 from blender_server.worker.observer import Observer
 
 _CAMERA = "bw-gym camera"
@@ -101,7 +101,7 @@ def render_plainly(scene: bpy.types.Scene) -> None:
     settings.use_multiview = settings.use_stamp = settings.use_freestyle = False
     settings.resolution_percentage = 100
     settings.pixel_aspect_x = settings.pixel_aspect_y = 1
-    bpy.ops.render.render(layer=rendered_layer(scene).name)
+    offstage.render(rendered_layer(scene).name)
 
 
 def _use_cycles(scene: bpy.types.Scene, samples: int) -> None:

@@ -50,10 +50,12 @@ def summary(
     item: bpy.types.Object, evaluated: bpy.types.Object | None, parts: Sequence[Part]
 ) -> dict[str, Any]:
     """An object's entry in the scene JSON. `evaluated` is None for one that the depsgraph leaves out."""
-    matrix = evaluated.matrix_world if evaluated else _unevaluated_matrix(item)
+    matrix = world_matrix(item, evaluated)
     location, turn, scale = matrix.decompose()
     entry: dict[str, Any] = {"name": item.name_full, "type": item.type, "location": numbers(location)}
-    entry["dimensions"] = numbers(_dimensions(matrix, parts) if parts else item.dimensions)
+    entry["dimensions"] = numbers(
+        _dimensions(matrix, parts) if parts else _box_size(evaluated or item, scale)
+    )
     rotation = numbers(map(math.degrees, turn.to_euler()), 2)
     scaling = numbers(scale)
     materials = [surface.name for part in parts for surface in part.surfaces]
@@ -128,16 +130,26 @@ def details(
             "ortho_scale": number(data.ortho_scale),
         }
     elif item.type == "ARMATURE" and (posed := evaluated or item).pose:
+        matrix = world_matrix(item, evaluated)
         entry["bones"] = [
             {
                 "name": bone.name,
                 "parent": bone.parent and bone.parent.name,
-                "head": numbers(posed.matrix_world @ bone.head),
-                "tail": numbers(posed.matrix_world @ bone.tail),
+                "head": numbers(matrix @ bone.head),
+                "tail": numbers(matrix @ bone.tail),
             }
             for bone in posed.pose.bones
         ]
     return entry
+
+
+def world_matrix(item: bpy.types.Object, evaluated: bpy.types.Object | None = None) -> Matrix:
+    """Where an object is. Blender does not update `matrix_world` of one that it does not evaluate."""
+    if evaluated:
+        return evaluated.matrix_world
+    if item.parent is None:
+        return item.matrix_basis
+    return world_matrix(item.parent) @ item.matrix_parent_inverse @ item.matrix_basis
 
 
 def timeline(scene: bpy.types.Scene) -> dict[str, Any]:
@@ -154,11 +166,9 @@ def _capped(names: list[str]) -> list[str]:
     return names if len(names) <= _MAX_ITEMS else [*names[:_MAX_ITEMS], f"[{len(names) - _MAX_ITEMS} more]"]
 
 
-def _unevaluated_matrix(item: bpy.types.Object) -> Matrix:
-    """Blender does not update `matrix_world` of disabled objects."""
-    if item.parent is None:
-        return item.matrix_basis
-    return _unevaluated_matrix(item.parent) @ item.matrix_parent_inverse @ item.matrix_basis
+def _box_size(item: bpy.types.Object, scale: Sequence[float]) -> list[float]:
+    low, high = item.bound_box[0], item.bound_box[6]
+    return [abs((high[n] - low[n]) * scale[n]) for n in range(3)]
 
 
 def _dimensions(matrix: Matrix, parts: Sequence[Part]) -> list[float]:

@@ -3,32 +3,27 @@
 import hashlib
 import os
 from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
 import bpy
 
-from blender_server.worker import describe, state
+from blender_server.worker import describe, offstage, state
 from blender_server.worker.execute import execute
 
 
-def open_submission(path: str) -> None:
+def open_submission(path: str, only_to_render: bool) -> None:
     """Opens a file to be judged. In memory, images with broken paths are found among the files beside it."""
-    state.open_submission(path)
+    with offstage.loading(only_to_render):
+        state.open_submission(path)
+    if bpy.context.mode.startswith("EDIT") and bpy.ops.object.mode_set.poll():  # It hides a mesh's UVs.
+        bpy.ops.object.mode_set(mode="OBJECT")
     if broken := _missing_images():
         files = [Path(folder, name) for folder, _, names in os.walk(Path(path).parent) for name in names]
         for image in broken:
             wanted = image.filepath.replace("\\", "/").split("/")[::-1]
-            shared = [
-                len(
-                    list(
-                        takewhile(
-                            lambda pair: pair[0] == pair[1], zip(wanted, file.parts[::-1], strict=False)
-                        )
-                    )
-                )
-                for file in files
-            ]
+            shared = [sum(takewhile(bool, map(eq, wanted, file.parts[::-1]))) for file in files]
             if max(shared) and shared.count(max(shared)) == 1:
                 image.filepath = str(files[shared.index(max(shared))])
 
@@ -62,7 +57,7 @@ def project() -> dict[str, Any]:
             "time_scale": describe.number(world.time_scale),
             "baked": world.point_cache.is_baked,
         },
-        "scenes": data.scenes.keys(),
+        "scenes": [each.name for each in offstage.scenes()],
         "collections": data.collections.keys(),
         "node_groups": data.node_groups.keys(),
         "actions": data.actions.keys(),

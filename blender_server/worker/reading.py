@@ -71,11 +71,11 @@ class Reader:
         self._override = depsgraph.view_layer.material_override
         self._meshes: dict[int, Mesh] = {}
 
-    def plain(self, evaluated: bpy.types.Object, mesh: Mesh | None = None) -> Body:
-        """The body of an object that instances nothing. Its `mesh` may be given if it has not changed."""
+    def plain(self, evaluated: bpy.types.Object) -> Body:
+        """The body of an object that instances nothing."""
         body = Body()
         if evaluated.type == "MESH":
-            mesh = mesh or self._mesh(evaluated)
+            mesh = self._mesh(evaluated)
             if len(mesh.triangles):
                 slots, surfaces = self.dress(evaluated)
                 body.parts.append(Part(mesh, surfaces, matrix_of(evaluated), ""))

@@ -12,7 +12,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from blender_server.worker import fluids, simulation
+from blender_server.worker import fluids, offstage, simulation
 
 folders = SimpleNamespace(workspace=Path.cwd(), tmp=Path.cwd())
 """This worker's own folders."""
@@ -126,12 +126,13 @@ def restore(state: str) -> None:
     shutil.rmtree(folder)
 
 
-def view(state: str) -> None:
+def view(state: str, only_to_render: bool) -> None:
     """Loads another worker's state, to look at. That worker's workspace must be readable."""
     folder = Path(state)
     notes = json.loads((folder / "notes.json").read_text())
     os.chdir(notes["workspace"])
-    _load_unsaved(folder / "scene.blend")
+    with offstage.loading(only_to_render):
+        _load_unsaved(folder / "scene.blend")
     _rewrite_paths("//", os.path.join(notes["workspace"], os.path.dirname(notes["filepath"]), ""))
     _restore_extras(folder, notes)
 

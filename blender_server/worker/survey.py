@@ -68,8 +68,8 @@ def survey(frame: int | None = None, bend: Sequence[str] = (), mute: Sequence[st
                 undo.callback(setattr, owner, name, old.copy() if name == "matrix_basis" else old)
                 setattr(owner, name, value)
 
-        change(scene, camera=scene.camera)
         if not scene.camera:
+            change(scene, camera=None)
             cycles.look_through(View(np.eye(4)))
         change(
             settings, engine=_Surveyor.bl_idname, resolution_x=4, resolution_y=4, resolution_percentage=100
@@ -120,7 +120,7 @@ def _read(depsgraph: bpy.types.Depsgraph) -> dict[str, Any]:
             {
                 "facts": describe.details(item, evaluated, parts),
                 "rendered": evaluated is not None,
-                "matrix": reading.matrix_of(evaluated or item)[0],
+                "matrix": np.array(describe.world_matrix(item, evaluated), np.float32),
                 "parts": [
                     (meshes.setdefault(part.mesh, len(meshes)), part.surfaces, part.matrices, part.source)
                     for part in parts

@@ -1,5 +1,6 @@
 """A saved scene as a render would show it, read by a worker and checked before use."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,9 +118,10 @@ class Scene:
 
 def _surface(fields: list[Any]) -> Surface:
     name, color, *numbers, pattern = fields
-    red, green, blue, metallic, roughness, opacity, transmission, emission = np.nan_to_num(
-        np.array([*color, *numbers], float)
-    ).tolist()
+    values = [*color, *numbers]
+    if not math.isfinite(sum(values)):
+        values = np.nan_to_num(values).tolist()
+    red, green, blue, metallic, roughness, opacity, transmission, emission = map(float, values)
     return Surface(name, (red, green, blue), metallic, roughness, opacity, transmission, emission, pattern)
 
 

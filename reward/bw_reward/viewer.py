@@ -59,7 +59,7 @@ class Viewer:
                 try:
                     if self._worker is None:
                         self._worker = Worker(readable=[self._submission], **self._options)
-                        self._worker.call("open", timeout=_OPEN_SECONDS, path=str(blend))
+                        self._worker.call("open", timeout=_OPEN_SECONDS, path=str(blend), only_to_render=True)
                     return self._worker.call(operation, timeout=timeout, **arguments)
                 except Fault as fault:
                     starved = fault.kind == "timeout" and self._worker and self._worker.starved
@@ -85,7 +85,9 @@ class Viewer:
         """A worker of its own with the file open, for calls whose failure says nothing about the file."""
         worker = Worker(readable=[self._submission], **self._options)
         try:
-            worker.call("open", timeout=_OPEN_SECONDS, path=str(self._submission / BLEND))
+            worker.call(
+                "open", timeout=_OPEN_SECONDS, path=str(self._submission / BLEND), only_to_render=False
+            )
         except BaseException:
             worker.close()
             raise
