@@ -1,6 +1,7 @@
 """Many episodes under faults: `soak.py [EPISODES]`. It exits with 1 if one is lost or wrongly scored.
 
 Workers and the zygote are killed at random, policies hang and crash, the judge has outages, and the disk fills.
+A fifth of the episodes solve a variant that is new, so that the caches fill and turn over.
 It runs in a mount namespace of its own (`unshare`), on a 512 MB tmpfs, so that no other disk is touched.
 """
 
@@ -18,6 +19,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 
 from blender_server import ServerError
 from blender_server.pool import shared_pool
@@ -27,7 +29,9 @@ from harness import code, machine, megabytes, table
 
 EPISODES = int(sys.argv[1]) if sys.argv[1:] else 5000
 ENVS = 16
-PROBLEMS = [(variant, flaw) for variant in range(4) for flaw in (None, *load_task("gallery_plinth").flawed)]
+FLAWS = (None, *load_task("gallery_plinth").flawed)
+PROBLEMS = [("gallery_plinth", variant, flaw) for variant in range(4) for flaw in FLAWS]
+FAMILIES = ("caster_stool", "dining_refit", "bar_chart", "toy_train")
 counts, samples, outage, done = Counter(), [], threading.Event(), threading.Event()
 
 
@@ -39,16 +43,16 @@ class Flaky(LocalJudge):
 
 
 def play(env, problem, mishap=None):
-    variant, flaw = problem
-    env.reset(options={"variant": variant})
+    name, variant, flaw = problem
+    env.reset(options={"task": name, "variant": variant})
     task = env.unwrapped.task
     first, *rest = task.flawed[flaw] if flaw else task.solution
     for action in [first, *([code(mishap)] if mishap else []), *rest]:
-        obs, reward, terminated, _, info = env.step(action)
+        obs, _, terminated, _, info = env.step(action)
         if info["error"] and action.get("arguments") != {"code": mishap}:
             print("A sound action failed:", obs["result"])
     assert terminated
-    return reward
+    return info["grade"]
 
 
 def run(number, expected):
@@ -56,14 +60,16 @@ def run(number, expected):
     with gym.make(
         "bw_gym:BlenderWorld-v0", task="gallery_plinth", judge=Flaky(), step_timeout=1, threads=1
     ) as env:
-        for _ in range(number, EPISODES, ENVS):
-            problem = chance.choice(PROBLEMS)
+        for episode in range(number, EPISODES, ENVS):
+            new = chance.random() < 0.2
+            problem = (chance.choice(FAMILIES), episode, None) if new else chance.choice(PROBLEMS)
             spoil = "bpy.data.batch_remove(bpy.data.objects); import os, time; "
             mishap = chance.choices([None, spoil + "time.sleep(9)", spoil + "os.abort()"], [94, 3, 3])[0]
             counts["hangs and crashes of the policy"] += bool(mishap)
             while True:
                 try:
-                    right = play(env, problem, mishap) == expected[problem]
+                    grade = play(env, problem, mishap)
+                    right = grade["perfect"] if new else grade == expected[problem]
                     counts["episodes scored rightly" if right else "episodes scored WRONGLY"] += 1
                     break
                 except (JudgeError, ServerError) as error:
@@ -120,20 +126,11 @@ def main():
     done.set()
     saboteur.join()
     table(("", "Count"), [("seconds", round(time.monotonic() - began)), *sorted(counts.items())])
-    fifth = len(samples) // 5
+    fifths = np.array([np.median(part, axis=0) for part in np.array_split(samples, 5)])
     names = ("Caller's memory, MB", "Zygote's memory, MB", "Descriptors", "Temporary files, MB")
     table(
-        ("Median", "Second fifth of the run", "Last fifth"),
-        [
-            (
-                name,
-                *(
-                    round(sorted(each[n] for each in part)[fifth // 2])
-                    for part in (samples[fifth : 2 * fifth], samples[-fifth:])
-                ),
-            )
-            for n, name in enumerate(names)
-        ],
+        ("Median in each fifth of the run", *"12345"),
+        [(name, *(f"{value:.0f}" for value in row)) for name, row in zip(names, fifths.T, strict=True)],
     )
     sys.exit(counts["episodes scored rightly"] != EPISODES)
 
@@ -141,7 +138,12 @@ def main():
 if "SOAK_DISK" in os.environ:
     main()
 with tempfile.TemporaryDirectory() as disk, tempfile.TemporaryDirectory() as state:
-    settings = os.environ | {"SOAK_DISK": disk, "TMPDIR": disk, "XDG_STATE_HOME": state}
+    settings = os.environ | {
+        "SOAK_DISK": disk,
+        "TMPDIR": disk,
+        "XDG_STATE_HOME": state,
+        "XDG_CACHE_HOME": state,
+    }
     script = 'mount -t tmpfs -o size=512m soak "$SOAK_DISK" && exec "$@"'
     sys.exit(
         subprocess.run(

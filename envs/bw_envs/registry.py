@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal
+from weakref import WeakValueDictionary
 
 from bw_envs.families import BUILT_IN
 from bw_envs.task import Task
@@ -40,6 +41,7 @@ def _built_in(name: str) -> Callable[[int], Task]:
 
 
 _families = {name: Family(name, _built_in(name), split) for name, split in BUILT_IN.items()}
+_in_use: WeakValueDictionary[tuple[Family, int], Task] = WeakValueDictionary()
 
 
 def register_family(name: str, make: Callable[[int], Task], *, split: Split = "train") -> None:
@@ -102,9 +104,10 @@ def load_task(task: TaskName, variant: int = 0, dataset: str | os.PathLike[str] 
     raise ValueError(f"Unknown task {str(task)!r}. {hint} A benchmark task needs dataset=DIR.")
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=8)
 def _variant(family: Family, variant: int) -> Task:
-    return family.make(variant)
+    """A task keeps its target, which takes megabytes. So only the latest stay, and those that are in use."""
+    return _in_use.get((family, variant)) or _in_use.setdefault((family, variant), family.make(variant))
 
 
 def _check_split(split: str) -> None:
