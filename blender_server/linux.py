@@ -18,6 +18,11 @@ def call(function: str, *arguments: object) -> int:
     return result
 
 
+def release_memory() -> None:
+    """Hands freed memory back to the system. The C library keeps each thread's peak for that thread alone."""
+    call("malloc_trim", 0)
+
+
 def open_process(pid: int) -> int:
     """Returns a descriptor that becomes readable when the process ends, and never names another one."""
     return call("syscall", _PIDFD_OPEN, pid, 0)

@@ -277,8 +277,8 @@ class Session:
 
     def _begin(self, checkpoint: _Checkpoint | None) -> Sight:
         """Starts a worker at a checkpoint, or at the start of the episode."""
-        (self.workspace / "inputs").mkdir(parents=True)
-        (self.workspace / "exports").mkdir()
+        for name in ("inputs", "exports"):
+            (self.workspace / name).mkdir(parents=True, exist_ok=True)
         state = None
         if checkpoint:
             self._restore_workspace(checkpoint)

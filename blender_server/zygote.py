@@ -89,7 +89,7 @@ class _Zygote:
         gc.collect()
         gc.freeze()
         gc.set_threshold(50_000)  # Reading a large scene makes many objects, and no garbage.
-        linux.call("malloc_trim", 0)  # A fork takes as long as there are pages to map.
+        linux.release_memory()  # A fork takes as long as there are pages to map.
 
     def fork(self, confined: bool, threads: int | None, **settings: Any) -> int:
         sandbox = self._sandbox if confined else None

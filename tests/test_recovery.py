@@ -1,12 +1,14 @@
 """Recovery and snapshots keep all of an episode's state."""
 
+import errno
 import hashlib
 import subprocess
 import sys
 
 import pytest
 
-from playing import call, code, play, run
+from blender_server import workspace
+from playing import call, code, objects, play, run
 
 STATES = {
     "unused data": (
@@ -88,6 +90,7 @@ def test_a_snapshot_goes_on_in_another_process(make_env, tmp_path):
     obs, *_ = [env.step(action) for action in flawed[:-1]][-1]
     (tmp_path / "state").write_bytes(env.unwrapped.snapshot())
     script = f"""
+import errno
 import hashlib, gymnasium as gym
 env = gym.make("bw_gym:BlenderWorld-v0", max_steps=20)
 obs, info = env.reset(options={{"snapshot": open({str(tmp_path / "state")!r}, "rb").read()}})
@@ -115,3 +118,12 @@ def test_what_is_not_a_snapshot_is_refused(env):
     for bad in ("path/to/file", b"", good[:-9], good[:40] + bytes(9) + good[49:]):
         with pytest.raises(ValueError, match="snapshot"):
             env.reset(options={"snapshot": bad})
+
+
+def test_a_reset_outlasts_a_disk_that_was_full_for_a_moment(make_env, monkeypatch):
+    def full_once(*_):
+        monkeypatch.undo()
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(workspace, "populate", full_once)
+    assert objects(make_env("dining_refit").reset(seed=0)[0])

@@ -1,12 +1,13 @@
 """What judges are shown of one submission. Everything is gathered at first need, and kept."""
 
 import threading
+import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from blender_server import Limits
+from blender_server import Limits, linux
 from blender_server.lazy import lazy
 from bw_reward.assignment import Assignment
 from bw_reward.profiles import check_settings
@@ -20,6 +21,8 @@ if TYPE_CHECKING:
     from bw_reward.views.camera import Camera
     from bw_reward.views.studio import Planner, RenderedView, Studio
     from bw_reward.views.subject import Subject
+
+_RELEASE_SECONDS = 2.0
 
 
 class Evidence:
@@ -42,6 +45,8 @@ class Evidence:
     Raises:
         ValueError: If `folder` holds other evidence.
     """
+
+    _next_release = 0.0
 
     def __init__(
         self,
@@ -174,6 +179,9 @@ class Evidence:
         # These point back here. As a cycle their arrays would wait for a full collection, which is rare.
         self._studio = self._scene = None
         vars(self).pop("work", None)
+        if time.monotonic() > Evidence._next_release:
+            Evidence._next_release = time.monotonic() + _RELEASE_SECONDS
+            linux.release_memory()
 
     def __enter__(self) -> Self:
         return self
