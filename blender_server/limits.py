@@ -1,6 +1,7 @@
-"""What one worker may use."""
+"""What one worker may use, and how much of its scene is told."""
 
 from dataclasses import dataclass
+from typing import Any
 
 GIB = 2**30
 
@@ -25,3 +26,8 @@ class Limits:
     def __post_init__(self) -> None:
         if self.memory < GIB // 4 or self.disk < 2**20:
             raise ValueError(f"Limits are in bytes: at least 256 MiB of memory and 1 MiB of disk, got {self}")
+
+
+def capped(items: list[Any], most: int = 12) -> list[Any]:
+    """The start of a list for a model to read, with a note on how much is left out."""
+    return items if len(items) <= most else [*items[:most], f"[{len(items) - most} more]"]

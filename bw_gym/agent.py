@@ -145,9 +145,7 @@ class Agent:
                     status == 413 or (status == 400 and _TOO_LONG.search(str(error)))
                 ) and conversation.shrink():
                     continue
-                reason = (str(error).replace(key, "[key]") if len(key := model.key()) > 8 else str(error))[
-                    :500
-                ]
+                reason = model.explain(error)
                 if status in (401, 403, 404):
                     hint = "Check the model's name, its base URL, and its key in BW_MODEL_API_KEY."
                     raise ModelSetupError(f"{model.model} was refused. {hint} {reason}") from error

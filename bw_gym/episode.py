@@ -148,7 +148,7 @@ class Episode:
         folder = shared_pool().new_folder()
         try:
             self.session.save_copy(folder)
-            with self._evidence(folder) as evidence:
+            with Evidence(folder, self.task, **self.settings.for_evidence) as evidence:
                 yield evidence
         finally:
             workspace.remove(folder)
@@ -173,9 +173,7 @@ class Episode:
         """Ends its worker and removes its workspace."""
         self.session.close()
         if self.recorder:
-            with contextlib.suppress(
-                OSError
-            ):  # A full disk has already been reported, by the step that met it.
+            with contextlib.suppress(OSError):  # The step that met a full disk has reported it.
                 self.recorder.close()
 
     def _run(self, action: Any, line: dict[str, Any]) -> Reply:
@@ -222,9 +220,8 @@ class Episode:
         self.session.freeze()
         if self.submission.is_symlink():
             self.submission.unlink()
-        with self._evidence(
-            self.submission, folder=self.recorder and self.recorder.folder / EVIDENCE
-        ) as evidence:
+        kept = self.recorder.folder / EVIDENCE if self.recorder else None
+        with Evidence(self.submission, self.task, folder=kept, **self.settings.for_evidence) as evidence:
             result = grade(evidence, judge).to_dict()
         if self.recorder:
             self.recorder.finish({"reward": result["score"] / 100, "grade": result})
@@ -238,10 +235,6 @@ class Episode:
             with contextlib.suppress(OSError):
                 self.recorder.finish({"reward": None, "unscored": reason})
         return JudgeError(reason, _keep(self.submission, self.task.name))
-
-    def _evidence(self, submission: Path, **more: Any) -> Evidence:
-        options = self.settings.model_dump(include={"profile", "device", "sandbox", "threads"})
-        return Evidence(submission, self.task, limits=self.settings.limits, **options, **more)
 
     def _record(self, line: dict[str, Any], images: list[np.ndarray]) -> None:
         if self.recorder:

@@ -16,6 +16,7 @@ INSTRUCTIONS = (
 )
 
 _MAX_CHARS = 6000
+_compact = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
 class Narrator:
@@ -23,19 +24,21 @@ class Narrator:
 
     def __init__(self) -> None:
         self._scene = "{}"
+        self._entries = _entries(self._scene)
         self._frame = np.zeros(0)
 
     def tell(self, obs: Mapping[str, Any], info: Mapping[str, Any]) -> tuple[str, list[chat.Picture]]:
         """The text and the labelled pictures for a reset or a step."""
         text, pictures = chat.outcome(obs, info)
+        entries = self._entries if obs["scene"] == self._scene else _entries(obs["scene"])
         if "inputs" in info:
             news = f"The scene:\n{describe_scene(obs['scene'])}"
         else:
-            changes = scene_changes(self._scene, obs["scene"])
+            changes = _capped(list(_changes(self._entries, entries)))
             news = f"Changes in the scene:\n{changes}" if changes else "The scene's description is unchanged."
         if "inputs" in info or not np.array_equal(self._frame, obs["frame"]):
             pictures += chat.frame(obs)
-        self._scene, self._frame = obs["scene"], obs["frame"]
+        self._scene, self._entries, self._frame = obs["scene"], entries, obs["frame"]
         return f"{text.rstrip()}\n\n{news}\nSteps left: {int(obs['steps_left'])}", pictures
 
 
@@ -44,11 +47,6 @@ def describe_scene(scene: str) -> str:
     entries = _entries(scene)
     lines = [f"{name}: {_compact(value)}" for name, value in entries.items()]
     return _capped(lines if any(name.startswith("object ") for name in entries) else ["no objects", *lines])
-
-
-def scene_changes(before: str, after: str) -> str:
-    """What differs between two scenes' JSON, as capped lines."""
-    return _capped(list(_changes(_entries(before), _entries(after))))
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any]) -> Iterator[str]:
@@ -75,10 +73,6 @@ def _entries(scene: str) -> dict[str, dict[str, Any]]:
     except (TypeError, AttributeError, KeyError):  # The policy's code can garble what its worker reports.
         return {"settings": {"unreadable": True}}
     return {"settings": settings, **objects, **materials}
-
-
-def _compact(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False, separators=(",", ":"))
 
 
 def _capped(lines: list[str]) -> str:

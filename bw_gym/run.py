@@ -169,8 +169,8 @@ class Run:
 
     def _judge_again(self, job: Job, submission: Path) -> Grade:
         task = load_task(job.task, job.variant, self._options.get("dataset"))
-        options = self._checked.settings.model_dump(include={"profile", "device", "sandbox"})
-        with Evidence(submission, task, threads=self._options["threads"], **options) as evidence:
+        options = self._checked.settings.for_evidence | {"threads": self._options["threads"]}
+        with Evidence(submission, task, **options) as evidence:
             return grade(evidence, self._checked.judge)
 
 

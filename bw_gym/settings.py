@@ -25,6 +25,11 @@ class Settings(BaseModel):
     log_dir: Path | None
     render_mode: Literal["rgb_array"] | None
 
+    @property
+    def for_evidence(self) -> dict[str, Any]:
+        """Those that `Evidence` takes."""
+        return {name: getattr(self, name) for name in ("profile", "device", "limits", "sandbox", "threads")}
+
     @staticmethod
     def checked(**options: Any) -> "Settings":
         """Builds them, or raises a `ValueError` that names each wrong option."""

@@ -1,12 +1,13 @@
 import json
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from bw_gym import Agent, Model
 from bw_gym.agent import ModelError, ModelSetupError
-from bw_gym.narrator import scene_changes
+from bw_gym.narrator import Narrator
 from judging import pictures_of, text_of
 from scripted_server import tool_call
 
@@ -138,7 +139,9 @@ objects = st.dictionaries(st.text(max_size=4), st.fixed_dictionaries({}, optiona
 @given(objects, objects)
 def test_changes_name_exactly_the_objects_that_differ_each_on_one_line(before, after):
     old, new = ({"objects": [{"name": n, **item} for n, item in each.items()]} for each in (before, after))
-    lines = scene_changes(json.dumps(old), json.dumps(new)).split("\n")
+    narrator, rest = Narrator(), {"result": "", "frame": np.zeros(1), "steps_left": 1}
+    texts = [narrator.tell(rest | {"scene": json.dumps(each)}, {"images": []})[0] for each in (old, new)]
+    lines = texts[1].split("\n")[3:-1]
     named = {
         json.JSONDecoder().raw_decode(line.split(" ", 2)[2])[0]: line.split()[0] for line in lines if line
     }

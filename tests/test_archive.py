@@ -2,7 +2,10 @@ import errno
 import hashlib
 import io
 import json
+import os
 import stat
+import subprocess
+import sys
 import tempfile
 import zipfile
 from pathlib import Path
@@ -69,10 +72,11 @@ def unpacked(content):
         ([BLEND, ("a", b""), ("a/b", b"")], "both a file and a folder"),
         ([BLEND, manifest(task_id="bw_0002")], "must declare"),
         ([BLEND, manifest(format="other")], "must declare"),
-        ([BLEND, manifest(files={"final.blend": SUM.upper()})], "does not match"),
+        ([BLEND, manifest(files={"final.blend": SUM.upper()})], "in lowercase is"),
         ([BLEND, manifest(files={"final.blend": SUM, "gone.png": None})], "gone.png"),
         ([BLEND, manifest(), ("extra.png", b"")], "extra.png"),
-        ([BLEND, ("submission.json", b"[")], "not JSON"),
+        ([BLEND, ("submission.json", b"[")], "not JSON.*line 1"),
+        ([BLEND, ("submission.json", b"{}")], "must be an object with"),
         ([BLEND, ("submission.json", b" " * (2**24 + 1))], "larger than 16 MiB"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -150,3 +154,15 @@ def test_pack_writes_what_unpack_accepts_and_overwrites_nothing(tmp_path):
     assert listed["files"]["final.blend"] == SUM
     with pytest.raises(ValueError, match=r"no final\.blend"):
         command("pack", work / "outputs", "--task-id", "bw_0002", "--output", tmp_path)
+
+
+def test_names_survive_a_locale_that_cannot_spell_them(tmp_path):
+    (tmp_path / "work").mkdir()
+    for name in ("final.blend", "木纹.png"):
+        (tmp_path / "work" / name).write_text("x")
+    script = "from pathlib import Path as P; from bw_reward.archive import *\n"
+    script += "pack(P('work'), 'bw_0001', P('a.zip')); unpack(P('a.zip'), 'bw_0001', P('back'))"
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=ascii_only, check=True)
+    assert "木纹.png" in zipfile.ZipFile(tmp_path / "a.zip").namelist()
+    assert (tmp_path / "back" / "木纹.png").read_text() == "x"

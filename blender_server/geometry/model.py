@@ -10,6 +10,9 @@ from blender_server.lazy import lazy
 
 Vector = tuple[float, float, float]
 
+LUMA = np.array([0.2126, 0.7152, 0.0722])
+"""The brightness of linear red, green and blue."""
+
 _IDENTITY = np.eye(4, dtype=np.float32)[None]
 _EXACT_BOUNDS_POINTS = 20_000_000
 

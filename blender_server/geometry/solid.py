@@ -189,8 +189,8 @@ def _normals(triangles: np.ndarray) -> np.ndarray:
     return (u[:, [1, 2, 0]] * v[:, [2, 0, 1]] - u[:, [2, 0, 1]] * v[:, [1, 2, 0]]) / 2
 
 
-def _slots(part: Part) -> np.ndarray:
-    return np.minimum(part.mesh.slots.view(np.uint32), len(part.surfaces) - 1)
+def _slots(part: Part, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+    return np.minimum(part.mesh.slots[chosen].view(np.uint32), len(part.surfaces) - 1)
 
 
 def _shown(part: Part) -> np.ndarray:
@@ -201,7 +201,7 @@ def _shown(part: Part) -> np.ndarray:
 def _place(part: Part, chosen: np.ndarray, apart: bool = False) -> Iterator[tuple[int, Solid]]:
     """The chosen triangles in the world, without those that have no area; per instance if `apart`."""
     local = part.mesh.vertices[part.mesh.triangles[chosen]].reshape(-1, 3).astype(float)
-    slots = np.minimum(part.mesh.slots[chosen].view(np.uint32), len(part.surfaces) - 1)
+    slots = _slots(part, chosen)
     for index, matrices in enumerate(part.matrices[:, None] if apart else [part.matrices]):
         with np.errstate(all="ignore"):
             world = (local @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]).reshape(

@@ -9,10 +9,10 @@ import numpy as np
 from mathutils import Matrix
 
 from blender_server.geometry.model import Part, Surface, enclose
+from blender_server.limits import capped
 from blender_server.worker.materials import Materials
 from blender_server.worker.reading import read_array
 
-_MAX_ITEMS = 12
 _PLAIN_PROPERTIES = ("BOOLEAN", "INT", "FLOAT", "STRING", "ENUM")
 _NOISE = (
     "show_expanded",
@@ -67,8 +67,8 @@ def summary(
         "triangles": sum(part.triangle_count for part in parts),
         "instances": instances > 1 and instances,
         "parent": item.parent and item.parent.name_full,
-        "materials": _capped([name for name in dict.fromkeys(materials) if name]),
-        "modifiers": _capped([modifier.type for modifier in item.modifiers]),
+        "materials": capped([name for name in dict.fromkeys(materials) if name]),
+        "modifiers": capped([modifier.type for modifier in item.modifiers]),
         "animation": _animation(item),
     }
     entry |= {name: value for name, value in optional.items() if value}
@@ -162,10 +162,6 @@ def timeline(scene: bpy.types.Scene) -> dict[str, Any]:
     }
 
 
-def _capped(names: list[str]) -> list[str]:
-    return names if len(names) <= _MAX_ITEMS else [*names[:_MAX_ITEMS], f"[{len(names) - _MAX_ITEMS} more]"]
-
-
 def _box_size(item: bpy.types.Object, scale: Sequence[float]) -> list[float]:
     low, high = item.bound_box[0], item.bound_box[6]
     return [abs((high[n] - low[n]) * scale[n]) for n in range(3)]
@@ -198,7 +194,7 @@ def _animation(item: bpy.types.Object) -> dict[str, Any]:
         if data := getattr(owner, "animation_data", None):
             if data.action and data.action.fcurves:
                 paths = [curve.data_path[:60] for curve in data.action.fcurves]
-                animation["keyed"] = _capped(list(dict.fromkeys(animation.get("keyed", []) + paths)))
+                animation["keyed"] = capped(list(dict.fromkeys(animation.get("keyed", []) + paths)))
                 animation.setdefault("frames", numbers(data.action.curve_frame_range))
             for name, count in (("drivers", len(data.drivers)), ("nla_tracks", len(data.nla_tracks))):
                 if count:

@@ -9,11 +9,10 @@ from typing import Any
 import bpy
 import numpy as np
 
-from blender_server.geometry.model import Surface
+from blender_server.geometry.model import LUMA, Surface
 from blender_server.worker.sockets import Groups, Sockets, Thumbnails
 
 _CLEAR = Surface(opacity=0.0)
-_LUMA = np.array([0.2126, 0.7152, 0.0722])
 
 
 class Materials:
@@ -59,7 +58,7 @@ class Materials:
             return light.energy, color
         glow = _Graph(None, self._images).output(light.node_tree)
         peak = max(*glow.color, 1e-9)
-        return light.energy * peak * glow.emission / max(_LUMA @ glow.color, 1e-9), color * glow.color / peak
+        return light.energy * peak * glow.emission / max(LUMA @ glow.color, 1e-9), color * glow.color / peak
 
     def world_light(self, world: bpy.types.World | None) -> Surface:
         """The colour and the emission of a world."""
@@ -67,7 +66,7 @@ class Materials:
             return _CLEAR
         if world.use_nodes and world.node_tree:
             return _Graph(None, self._images).output(world.node_tree)
-        return Surface(color=tuple(world.color), emission=float(_LUMA @ world.color))
+        return Surface(color=tuple(world.color), emission=float(LUMA @ world.color))
 
 
 class _Graph(Sockets):
@@ -100,7 +99,7 @@ class _Graph(Sockets):
 
         if source.type != "SHADER":  # A colour that is plugged in as a shader glows.
             surface = paint(socket)
-            return surface._replace(emission=float(_LUMA @ surface.color))
+            return surface._replace(emission=float(LUMA @ surface.color))
         if node.type in ("MIX_SHADER", "ADD_SHADER"):
             one, two = (self._shader(each, groups) for each in node.inputs[-2:])
             if node.type == "ADD_SHADER":
@@ -118,7 +117,7 @@ class _Graph(Sockets):
         if node.type == "BSDF_PRINCIPLED":
             glow = number("Emission Strength")
             light = paint(node.inputs["Emission Color"]) if glow else surface
-            glow *= float(_LUMA @ light.color)
+            glow *= float(LUMA @ light.color)
             return surface._replace(
                 color=light.color if glow > 1 else surface.color,
                 pattern=surface.pattern or (light.pattern if glow else ""),
@@ -128,7 +127,7 @@ class _Graph(Sockets):
                 emission=glow,
             )
         if node.type in ("EMISSION", "BACKGROUND"):
-            return surface._replace(emission=number("Strength") * float(_LUMA @ surface.color))
+            return surface._replace(emission=number("Strength") * float(LUMA @ surface.color))
         if node.type in ("BSDF_GLASS", "BSDF_REFRACTION"):
             return surface._replace(transmission=1.0)
         if node.type in ("BSDF_GLOSSY", "BSDF_ANISOTROPIC"):

@@ -199,9 +199,15 @@ class Sockets:
         return small.reshape(-1, 4)
 
 
-def _thumbnail(image: bpy.types.Image) -> np.ndarray:
+def pixels_of(image: bpy.types.Image) -> np.ndarray:
+    """An image's rows, columns and channels, as they are in memory."""
     pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
     image.pixels.foreach_get(pixels.ravel())
+    return pixels
+
+
+def _thumbnail(image: bpy.types.Image) -> np.ndarray:
+    pixels = pixels_of(image)
     rows, columns = (
         ((np.arange(min(n, _THUMBNAIL)) + 0.5) * n / min(n, _THUMBNAIL)).astype(int) for n in pixels.shape[:2]
     )

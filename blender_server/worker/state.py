@@ -13,6 +13,8 @@ import bpy
 import numpy as np
 
 from blender_server.worker import fluids, offstage, simulation
+from blender_server.worker.sockets import pixels_of
+from blender_server.workspace import remove
 
 folders = SimpleNamespace(workspace=Path.cwd(), tmp=Path.cwd())
 """This worker's own folders."""
@@ -69,14 +71,12 @@ def open_submission(path: str) -> None:
 def save() -> bool:
     """Writes all Blender data to `tmp/state`, and returns whether that is all the state there is."""
     folder = folders.tmp / "state"
-    _clear(folder)
+    remove(folder)
     folder.mkdir()
     unused = [(kind, data) for kind in _KINDS for data in _unused(getattr(bpy.data, kind))]
     painted = [image for image in bpy.data.images if image.is_dirty and image.type in ("IMAGE", "UV_TEST")]
     for index, image in enumerate(painted):
-        pixels = np.empty((image.size[1], image.size[0], image.channels), np.float32)
-        image.pixels.foreach_get(pixels.ravel())
-        np.save(folder / f"{index}.npy", pixels)
+        np.save(folder / f"{index}.npy", pixels_of(image))
     notes = {
         "filepath": bpy.data.filepath and os.path.relpath(bpy.data.filepath, folders.workspace),
         "workspace": str(folders.workspace),
@@ -141,10 +141,10 @@ def deliver() -> None:
     """Saves the scene as `exports/final.blend`, with its images and fonts packed and fluid caches beside it."""
     exports = folders.workspace / "exports"
     if exports.is_symlink() or not exports.is_dir():
-        _clear(exports)
+        remove(exports)
         exports.mkdir()
     for name in ("final.blend", "final.blend@"):  # Blender writes the second, then renames it.
-        _clear(exports / name)
+        remove(exports / name)
     for image in bpy.data.images:
         if image.is_dirty or (image.source == "FILE" and not image.packed_file):
             with contextlib.suppress(RuntimeError):  # Its file is missing.
@@ -217,10 +217,3 @@ def _foreign_handlers() -> Iterator[bool]:
     for hook in bpy.app.handlers:
         if isinstance(hook, list):
             yield from (getattr(handler, "__module__", "__main__") == "__main__" for handler in hook)
-
-
-def _clear(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)

@@ -42,11 +42,7 @@ def encounters(evidence: Evidence, things: Things) -> Iterator[Defect]:
     scene = evidence.scene
     if not quote or not any("animation" in item.facts for item in scene.objects.values()):
         return
-    by_stem = [
-        [thing for thing in things.all if thing.stem == stem]
-        for stem in dict.fromkeys(t.stem for t in things.all)
-    ]
-    groups = [group for same in by_stem for group in things.groups(same)]
+    groups = things.named_groups()
     first, last = scene.settings["frame_range"]
     count = min(last - first + 1, _MAX_FRAMES, _MAX_TRIANGLE_FRAMES // max(scene.triangle_count, 1))
     # Between two frames that are looked at, things could touch unseen.

@@ -119,11 +119,7 @@ def floating(things: Things, brief: str) -> Iterator[Defect]:
 def interpenetrating(things: Things) -> Iterator[Defect]:
     """Differently named things of like size, of which one lies a fifth or more inside the other."""
     volumes: dict[str, float] = defaultdict(float)
-    for group in (
-        g
-        for stem in {t.stem for t in things.all}
-        for g in things.groups([t for t in things.all if t.stem == stem])
-    ):
+    for group in things.named_groups():
         volumes[group[0].stem] = max(volumes[group[0].stem], float(np.prod(np.ptp(box_of(group), axis=0))))
     reported: set[tuple[str, str]] = set()
     for small, touching in things.contacts.items():

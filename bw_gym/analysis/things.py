@@ -78,6 +78,13 @@ class Things:
             found.append(group)
         return found[::-1]
 
+    def named_groups(self) -> list[list[Thing]]:
+        """The groups of things that touch and have one stem."""
+        by_stem: dict[str, list[Thing]] = {}
+        for thing in self.all:
+            by_stem.setdefault(thing.stem, []).append(thing)
+        return [group for same in by_stem.values() for group in self.groups(same)]
+
 
 def names(things: Iterable[Thing]) -> tuple[str, ...]:
     """Their objects' names, in order and once each."""

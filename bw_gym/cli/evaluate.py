@@ -1,16 +1,11 @@
 """`bw-gym evaluate`."""
 
-import json
-import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from bw_gym.cli.options import Sandbox
-
-if TYPE_CHECKING:
-    from bw_reward.evaluation import Evaluation
+from bw_gym.cli.options import JudgeUrl, RequestFields, Sandbox, request_fields
 
 app = typer.Typer()
 
@@ -21,10 +16,10 @@ def evaluate(
     submissions: Annotated[Path, typer.Option(help="Holds a TASK_ID.zip or a folder TASK_ID for each task.")],
     output: Annotated[Path, typer.Option(help="A new folder for results and evidence.")],
     judge: Annotated[str, typer.Option(help="openai:MODEL")],
-    judge_base_url: Annotated[str | None, typer.Option(help="Any OpenAI-style endpoint.")] = None,
+    judge_base_url: JudgeUrl = None,
     inspector_model: Annotated[str | None, typer.Option(help="Another model to inspect files.")] = None,
     planner_model: Annotated[str | None, typer.Option(help="Another model to place cameras.")] = None,
-    judge_options: Annotated[str, typer.Option(help="Further fields of each request, as JSON.")] = "{}",
+    judge_options: RequestFields = "{}",
     task: Annotated[list[str] | None, typer.Option(help="Score only this task. May be repeated.")] = None,
     profile: Annotated[str, typer.Option(help="paper or fast.")] = "paper",
     device: Annotated[str, typer.Option(help="auto (OptiX, then CUDA, then the CPU) or cpu.")] = "auto",
@@ -39,15 +34,11 @@ def evaluate(
     """Score submissions to the benchmark's tasks. Exits with 2 if any task failed or is unscored."""
     from blender_server import Limits
     from bw_envs.dataset import open_dataset
+    from bw_gym.cli.output import showing_results
     from bw_reward import make_judge
     from bw_reward.evaluation import Entry, Evaluation, find_submissions
 
-    try:
-        options = {**json.loads(judge_options)}
-    except (ValueError, TypeError) as error:
-        raise ValueError(
-            '--judge-options takes a JSON object, as in \'{"reasoning_effort": "high"}\'.'
-        ) from error
+    options = request_fields(judge_options, "--judge-options")
     roles = {"inspector": inspector_model, "planner": planner_model}
     chosen = make_judge(
         judge, base_url=judge_base_url, options=options, max_requests=max_requests, cache=cache, **roles
@@ -62,33 +53,11 @@ def evaluate(
     if dry_run:
         _print_estimate(run.estimate())
         return
-    summary = _run(run, workers, resume)
+    with showing_results("Judging", len(entries)) as report:
+        summary = run.run(workers, resume, report)
     _print_summary(summary, output)
     if not all(row["ok"] for row in summary["results"]):
         raise typer.Exit(2)
-
-
-def _run(run: "Evaluation", workers: int, resume: bool) -> dict[str, Any]:
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from bw_gym.cli.output import console, plain
-
-    def report(result: dict[str, Any]) -> None:
-        score = "unscored" if result["score"] is None else f"{result['score']:.1f}"
-        console.print(
-            plain(f"{result['task_id']}  {score:>8}  {result['error'] or ''}".rstrip()), soft_wrap=True
-        )
-        progress.advance(bar)
-
-    try:
-        with Progress(
-            *Progress.get_default_columns(), MofNCompleteColumn(), console=console, transient=True
-        ) as progress:
-            bar = progress.add_task("Judging", total=len(run.entries))
-            return run.run(workers, resume, report)
-    except KeyboardInterrupt:
-        console.print("Stopped. Go on with --resume.")
-        os._exit(130)  # Python would wait for renders and replies, which may take hours.
 
 
 def _print_estimate(estimate: dict[str, Any]) -> None:
@@ -107,19 +76,10 @@ def _print_estimate(estimate: dict[str, Any]) -> None:
 
 
 def _print_summary(summary: dict[str, Any], output: Path) -> None:
-    from bw_gym.cli.output import console, plain, print_table
+    from bw_gym.cli.output import console, figures, plain, print_table
     from bw_reward.results import GROUPS
 
-    rows = [
-        [
-            name,
-            *(
-                "-" if n is None else f"{n:.1f}" if isinstance(n, float) else n
-                for n in summary[name].values()
-            ),
-        ]
-        for name in GROUPS
-    ]
+    rows = [[name, *figures(summary[name].values())] for name in GROUPS]
     console.print()
     print_table(("", "tasks", "completed", "scored", "Score", "Rubric", "Dimension", "Perfect"), rows)
     note = f"\nJudge {summary['judge']}, profile {summary['profile']}. Saved {output / 'summary.json'}"

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bw_gym.cli.options import Sandbox
+from bw_gym.cli.options import JudgeUrl, Sandbox
 
 if TYPE_CHECKING:
     from bw_gym.analysis.runs import Outcome
@@ -17,7 +17,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Log = Annotated[Path, typer.Argument(help="A log folder, or one episode's.", metavar="LOG_DIR")]
-Sandbox = Sandbox
 
 
 @app.command()
@@ -68,7 +67,7 @@ def analyze(
         list[Path], typer.Argument(help="Runs. Later ones are compared with the first.", metavar="LOG_DIR...")
     ],
     judge: Annotated[str | None, typer.Option(help="openai:MODEL, to add what cannot be measured.")] = None,
-    judge_base_url: Annotated[str | None, typer.Option(help="Any OpenAI-style endpoint.")] = None,
+    judge_base_url: JudgeUrl = None,
     top: Annotated[int, typer.Option(min=1, help="Rows in each table.")] = 15,
     as_json: Annotated[bool, typer.Option("--json", help="Print everything as JSON instead.")] = False,
     sandbox: Sandbox = True,

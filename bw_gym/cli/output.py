@@ -1,13 +1,14 @@
 """What several commands print. Text from tasks and policies is shown as text, never as markup."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rich.console import Console
-from rich.progress import track
+from rich.progress import MofNCompleteColumn, Progress, track
 from rich.table import Table
 from rich.text import Text
 
@@ -20,6 +21,13 @@ console = Console(markup=False, highlight=False, emoji=False)
 def plain(value: object, style: str = "") -> Text:
     """A value as text, without the control characters that would steer a terminal."""
     return Text("".join(c if c.isprintable() or c == "\n" else " " for c in str(value)), style)
+
+
+def figures(values: Iterable[object], digits: int = 1) -> list[object]:
+    """Values as a table's cells, with a dash for one that is missing."""
+    return [
+        "-" if each is None else f"{each:.{digits}f}" if isinstance(each, float) else each for each in values
+    ]
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -64,6 +72,26 @@ def in_parallel(work: Callable[[T], R], items: Sequence[T], label: str, workers:
             )
         finally:
             pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def showing_results(label: str, total: int) -> Iterator[Callable[[Mapping[str, Any]], None]]:
+    """Gives what prints each result of a run that can be resumed, above a progress bar."""
+
+    def report(result: Mapping[str, Any]) -> None:
+        score = "unscored" if result["score"] is None else f"{result['score']:.1f}"
+        remark = result["error"] or result.get("not_packed", "")
+        console.print(plain(f"{result['task_id']:28}{score:>9}  {remark}".rstrip()), soft_wrap=True)
+        progress.advance(bar)
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    try:
+        with Progress(*columns, console=console, transient=True) as progress:
+            bar = progress.add_task(label, total=total)
+            yield report
+    except KeyboardInterrupt:
+        console.print("Stopped. Go on with --resume.")
+        os._exit(130)  # Python would wait for renders and replies, which may take hours.
 
 
 def require_new(path: Path) -> None:

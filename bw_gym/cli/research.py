@@ -1,11 +1,12 @@
 """`bw-gym rescore`, `compare` and `pairs`."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bw_gym.cli.logs import Sandbox
+from bw_gym.cli.options import Device, JudgeUrl, Sandbox
 
 if TYPE_CHECKING:
     from bw_gym.research.cases import Case
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 Stored = Annotated[Path, typer.Argument(help="A log folder, or the output of `evaluate`.", metavar="LOG_DIR")]
-BaseUrl = Annotated[str | None, typer.Option(help="Any OpenAI-style endpoint.")]
 _JUDGES = "local, openai:MODEL, FILE.py:Class or package.module:Class"
 
 
@@ -27,9 +27,9 @@ def rescore(
     ] = None,
     repeats: Annotated[int, typer.Option(min=1, help="New grades for each episode.")] = 1,
     resume: Annotated[bool, typer.Option(help="Count the grades that are there towards --repeats.")] = False,
-    judge_base_url: BaseUrl = None,
+    judge_base_url: JudgeUrl = None,
     profile: Annotated[str | None, typer.Option(help="fast or paper; by default the evidence's own.")] = None,
-    device: Annotated[str, typer.Option(help="cpu or auto.")] = "cpu",
+    device: Device = "cpu",
     workers: Annotated[int, typer.Option(min=1, help="Episodes judged at once.")] = 4,
     sandbox: Sandbox = True,
 ) -> None:
@@ -100,7 +100,7 @@ def pairs(
     judge: Annotated[
         str | None, typer.Option(help=f"Test this judge on the built-in pairs: {_JUDGES}.")
     ] = None,
-    judge_base_url: BaseUrl = None,
+    judge_base_url: JudgeUrl = None,
     sandbox: Sandbox = True,
 ) -> None:
     """Export preference pairs, and test a judge on those whose order is known by construction."""
@@ -156,14 +156,9 @@ def _rescore(jobs: "list[Case]", judge: "Judge", label: str, workers: int, **opt
 
 
 def _print_comparison(results: dict[str, Any], top: int) -> None:
-    from bw_gym.cli.output import console, plain, print_table
+    from bw_gym.cli.output import console, figures, plain, print_table
 
-    def cells(values: Any) -> list[object]:
-        return [
-            "-" if value is None else f"{value:.2f}" if isinstance(value, float) else value
-            for value in values
-        ]
-
+    cells = partial(figures, digits=2)
     names = [name.replace("_", " ") for name in results["judges"][0]]
     print_table(
         ("", *(each["judge"] for each in results["judges"])),

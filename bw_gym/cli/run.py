@@ -1,17 +1,21 @@
 """`bw-gym run`."""
 
-import json
-import os
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
-from bw_gym.cli.options import Device, JudgeName, JudgeUrl, MaxSteps, ProfileName, Sandbox
-
-if TYPE_CHECKING:
-    from bw_gym.run import Run
+from bw_gym.cli.options import (
+    Device,
+    JudgeName,
+    JudgeUrl,
+    MaxSteps,
+    ProfileName,
+    RequestFields,
+    Sandbox,
+    request_fields,
+)
 
 app = typer.Typer()
 
@@ -30,7 +34,7 @@ def run(
     output: Annotated[Path, typer.Option(help="A new folder for results and submissions.")] = Path("bw-run"),
     resume: Annotated[bool, typer.Option(help="Go on with the run in --output.")] = False,
     base_url: Annotated[str | None, typer.Option(help="The model's OpenAI-style endpoint.")] = None,
-    model_options: Annotated[str, typer.Option(help="Further fields of each request, as JSON.")] = "{}",
+    model_options: RequestFields = "{}",
     text_only: Annotated[bool, typer.Option("--text-only", help="Send the model no pictures.")] = False,
     context_tokens: Annotated[int, typer.Option(min=1000, help="The most that messages take.")] = 100_000,
     retries: Annotated[int, typer.Option(min=0, help="Repeats of a request that fails.")] = 8,
@@ -44,14 +48,12 @@ def run(
 ) -> None:
     """Have a model play tasks, and print its scores. Exits with 2 if any episode is unscored."""
     from bw_envs import list_tasks
-    from bw_gym.agent import Model
+    from bw_gym.agent import Model, ModelError
+    from bw_gym.cli.output import showing_results
     from bw_gym.run import Run
     from bw_reward import make_judge
 
-    try:
-        request = {**json.loads(model_options)}
-    except (ValueError, TypeError) as error:
-        raise ValueError("--model-options takes a JSON object, as in '{\"temperature\": 0.7}'.") from error
+    request = request_fields(model_options, "--model-options")
     if (task and split) or not (task or split or dataset):
         raise ValueError("Say what to play, with one of --task, --split and --dataset.")
     policy = Model(
@@ -76,38 +78,18 @@ def run(
         log_dir=log_dir,
         sandbox=sandbox,
     )
-    summary, results = _play(planned, parallel, resume)
+    try:
+        with showing_results("Playing", len(planned.jobs)) as report:
+            summary, results = planned.play(parallel, resume, report)
+    except ModelError as error:
+        raise ValueError(str(error)) from error
     _print_table(model, summary, results, output)
     if not summary["complete"]:
         raise typer.Exit(2)
 
 
-def _play(planned: "Run", parallel: int, resume: bool) -> tuple[dict[str, Any], list[dict[str, Any]]]:
-    from rich.progress import MofNCompleteColumn, Progress
-
-    from bw_gym.agent import ModelError
-    from bw_gym.cli.output import console, plain
-
-    def report(result: dict[str, Any]) -> None:
-        score = "unscored" if result["score"] is None else f"{result['score']:.1f}"
-        remark = result["error"] or result.get("not_packed", "")
-        console.print(plain(f"{result['task_id']:28}{score:>9}  {remark}".rstrip()), soft_wrap=True)
-        progress.advance(bar)
-
-    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-    try:
-        with Progress(*columns, console=console, transient=True) as progress:
-            bar = progress.add_task("Playing", total=len(planned.jobs))
-            return planned.play(parallel, resume, report)
-    except ModelError as error:
-        raise ValueError(str(error)) from error
-    except KeyboardInterrupt:
-        console.print("Stopped. Go on with --resume.")
-        os._exit(130)  # Python would wait for the judge's renders and replies.
-
-
 def _print_table(model: str, summary: dict[str, Any], results: list[dict[str, Any]], output: Path) -> None:
-    from bw_gym.cli.output import console, plain, print_table
+    from bw_gym.cli.output import console, figures, plain, print_table
 
     overall, scored = summary["overall"], [each for each in results if each["score"] is not None]
     means = {
@@ -121,7 +103,7 @@ def _print_table(model: str, summary: dict[str, Any], results: list[dict[str, An
         "Output tokens": fmean(each["output_tokens"] for each in scored) if scored else None,
     }
     console.print()
-    print_table(list(means), [["-" if value is None else f"{value:.1f}" for value in means.values()]])
+    print_table(list(means), [figures(means.values())])
     note = f"\n{model}: means over {len(results)} episodes. Judge {summary['judge']}, profile {summary['profile']}."
     console.print(plain(f"{note} Saved {output / 'summary.json'}"), soft_wrap=True)
     if not summary["complete"]:

@@ -47,9 +47,8 @@ def _start_on_loopback(home: Path, options: dict[str, Any]) -> None:
         import ray
         from ray._private import ray_constants
 
-        ray_constants.ENABLE_RAY_CLUSTER = (
-            False  # The variable is read on import, which may have come earlier.
-        )
+        # The variable is read on import, which may have come earlier.
+        ray_constants.ENABLE_RAY_CLUSTER = False
         options = {"include_dashboard": False, **options, "runtime_env": runtime}
         ray.init("local", _node_ip_address="127.0.0.1", **options)
 

@@ -135,7 +135,7 @@ def _task(root: Path, record: _Record) -> Task:
         brief=record.query,
         criteria=criteria,
         load_inputs=load_inputs,
-        category=str(metadata.get("category", "")),
+        category=str(metadata.get("category") or ""),
         mode=metadata["mode"] if metadata.get("mode") in ("reconstruct", "modify") else "design",
         modality=modality_of(references),
         max_steps=MAX_STEPS,

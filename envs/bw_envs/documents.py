@@ -78,7 +78,7 @@ def read_data(path: Path) -> Any:
 
 def modality_of(references: tuple[str, ...]) -> Any:
     """The richest kind among a task's references."""
-    videos = any(name.lower().endswith(media.VIDEO_SUFFIXES) for name in references)
+    videos = any(media.is_video(name) for name in references)
     return "video" if videos else "image" if references else "text"
 
 

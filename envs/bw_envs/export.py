@@ -66,7 +66,7 @@ def _write(root: Path, task_id: str, task: Task, variant: int) -> tuple[dict[str
 
     if taken := {"task.json", "rubric.json", "query.txt"} & inputs.files.keys():
         raise ValueError(f"Task {task.name}: an input cannot be exported under the name {min(taken)}.")
-    videos = [name for name in inputs.references if name.lower().endswith(media.VIDEO_SUFFIXES)]
+    videos = [name for name in inputs.references if media.is_video(name)]
     attachments = resources(name for name in inputs.files if name not in inputs.references)
     criteria = [replace(each, id=f"R{number:02}") for number, each in enumerate(task.criteria, 1)]
     rubric = {"task_id": task_id, "prompt": task.brief, "rubrics": to_items(criteria)}

@@ -63,7 +63,7 @@ class TaskFolder:
         if len(references) > MAX_REFERENCES:
             raise ValueError(f"{path} has more than {MAX_REFERENCES} references. Move some to attachments/.")
         for name, file in references.items():
-            if not name.lower().endswith(media.IMAGE_SUFFIXES + media.VIDEO_SUFFIXES):
+            if not (media.is_image(name) or media.is_video(name)):
                 raise ValueError(
                     f"{file} is not in a known picture or video format. Move it to attachments/."
                 )

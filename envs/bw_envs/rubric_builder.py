@@ -167,7 +167,7 @@ def _describe_inputs(folder: TaskFolder, sandbox: bool) -> list[dict[str, Any]]:
         entry: dict[str, Any] = {"file": name, "bytes": size_of(inputs.files[name])}
         if name == inputs.start:
             entry["the_agent_starts_from_these_objects"] = start_objects(inputs.files[name], sandbox)[:200]
-        elif not name.lower().endswith(media.IMAGE_SUFFIXES) and (text := read_text(inputs.files[name])):
+        elif not media.is_image(name) and (text := read_text(inputs.files[name])):
             room = _TEXT_CHARS // len(names)
             entry |= {"text": text[:room]} | (
                 {"characters_left_out": len(text) - room} if len(text) > room else {}

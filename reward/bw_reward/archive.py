@@ -3,6 +3,7 @@
 import errno
 import json
 import lzma
+import os
 import re
 import shutil
 import stat
@@ -35,11 +36,11 @@ def pack(folder: Path, task_id: str, target: Path) -> list[str]:
     files = {name: path for name, path in list_files(folder).items() if name != MANIFEST}
     files = {name: path for name, path in files.items() if path.resolve() != target.resolve()}
     try:
+        files = {os.fsencode(name).decode(): path for name, path in files.items()}
         members = [
             zipfile.ZipInfo.from_file(path, name, strict_timestamps=False) for name, path in files.items()
         ]
         _check_members([*members, zipfile.ZipInfo(MANIFEST)])
-        "".join(files).encode()
     except (UnusableSubmission, UnicodeError) as error:
         raise ValueError(f"{folder} cannot be packed. {error}") from error
     with (
@@ -77,14 +78,16 @@ def unpack(source: Path, task_id: str, folder: Path) -> None:
 def _extract(archive: zipfile.ZipFile, task_id: str, folder: Path) -> None:
     members = archive.infolist()
     _check_members(members)
+    files = {}
     for member in members:
         if not member.is_dir() and member.filename != MANIFEST:
-            path = folder / member.filename
+            # Blender reads paths as UTF-8, whatever our locale is.
+            path = files[member.filename] = folder / os.fsdecode(member.filename.encode())
             path.parent.mkdir(parents=True, exist_ok=True)
             with archive.open(member) as packed, open(path, "xb") as unpacked:
                 shutil.copyfileobj(packed, unpacked)  # It reads no more than the size that was checked.
     if MANIFEST in archive.namelist():
-        _check_manifest(archive.read(MANIFEST), task_id, hashes(list_files(folder)))
+        _check_manifest(archive.read(MANIFEST), task_id, hashes(files))
 
 
 def _check_members(members: list[zipfile.ZipInfo]) -> None:
@@ -125,11 +128,20 @@ def _check_manifest(content: bytes, task_id: str, found: dict[str, str]) -> None
     try:
         manifest = json.loads(content)
         declared, listed = (manifest["format"], manifest["task_id"]), dict(manifest["files"])
+    except (json.JSONDecodeError, UnicodeError) as error:
+        raise UnusableSubmission(f"{MANIFEST} is not JSON: {error}.") from error
     except (ValueError, LookupError, TypeError, RecursionError) as error:
-        raise UnusableSubmission(f"{MANIFEST} is not JSON with format, task_id and files.") from error
+        raise UnusableSubmission(f"{MANIFEST} must be an object with format, task_id and files.") from error
     if declared != (FORMAT, task_id):
         raise UnusableSubmission(
             f"{MANIFEST} must declare {FORMAT} and {task_id}, not {str(declared)[:200]}."
         )
-    if wrong := [name for name in (*listed, *found) if name not in found or listed.get(name) != found[name]]:
-        raise UnusableSubmission(f"{MANIFEST} does not match the file {wrong[0]!r}.")
+    for name in (*listed, *found):
+        if name not in found:
+            raise UnusableSubmission(f"{MANIFEST} lists {name!r}, which is not in the ZIP.")
+        if name not in listed:
+            raise UnusableSubmission(f"{MANIFEST} does not list {name!r}.")
+        if listed[name] != found[name]:
+            raise UnusableSubmission(
+                f"{MANIFEST} does not match {name!r}, whose SHA-256 in lowercase is {found[name]}."
+            )

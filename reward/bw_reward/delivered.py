@@ -60,7 +60,7 @@ class Delivered:
 
 def reference_pictures(inputs: Inputs) -> list[Picture]:
     """Up to `MAX_REFERENCES` references, of which each video gives four frames in order."""
-    videos = [name for name in inputs.references if name.lower().endswith(media.VIDEO_SUFFIXES)]
+    videos = [name for name in inputs.references if media.is_video(name)]
     stills = inputs.judge_only or {n: inputs.files[n] for n in inputs.references if n not in videos}
     pictures = [Picture(n, media.read_image(stills[n])) for n in sorted(stills)[:MAX_REFERENCES]]
     for name in sorted(videos)[:MAX_REFERENCES]:
@@ -98,8 +98,7 @@ class _Sorter:
         images: list[dict[str, str]] = []
         frames: list[dict[str, str]] = []
         stills, videos = (
-            self._own([name for name in self._files if name.lower().endswith(suffixes)])
-            for suffixes in (media.IMAGE_SUFFIXES, media.VIDEO_SUFFIXES)
+            self._own(list(filter(kind, self._files))) for kind in (media.is_image, media.is_video)
         )
         for name in _in_order(stills)[:_MAX_DECODED]:
             if len(images) < MAX_IMAGES and (clip := self._decode(name, None)):
@@ -109,7 +108,7 @@ class _Sorter:
             if len(clips) < MAX_CLIPS and (clip := self._decode(name, FRAMES)):
                 clips[name] = [(media.shrink(f, 1024), _moment(clip, n)) for n, f in enumerate(clip.frames)]
         for name, shown in clips.items():
-            frames += [self._keep(name, *each) for each in _spread(shown, max(FRAMES // len(clips), 2))]
+            frames += [self._keep(name, *each) for each in media.spread(shown, max(FRAMES // len(clips), 2))]
         for name in {*stills, *videos} - {each["file"] for each in images + frames}:
             self._rows[name].setdefault("left_out", "there are more than can be shown")
         inventory = sorted(self._rows.values(), key=lambda row: ("size" not in row, _rank(str(row["path"]))))
@@ -167,7 +166,7 @@ class _Sorter:
 
 
 def _pictures_in(name: str, content: bytes | Path) -> list[np.ndarray]:
-    if not name.lower().endswith(media.IMAGE_SUFFIXES + media.VIDEO_SUFFIXES):
+    if not (media.is_image(name) or media.is_video(name)):
         return []
     try:
         return [media.shrink(each, 512) for each in media.read_pictures(name, content, _INPUT_FRAMES)]
@@ -190,9 +189,5 @@ def _in_order(names: list[str]) -> list[str]:
     runs: dict[str, list[str]] = {}
     for name in sorted(names, key=lambda name: (len(name), name)):
         runs.setdefault(re.sub(r"\d+(?=\.\w+$)", "#", name), []).append(name)
-    thinned = [_spread(run, _RUN_SAMPLE) if len(run) >= _LONG_RUN else run for run in runs.values()]
+    thinned = [media.spread(run, _RUN_SAMPLE) if len(run) >= _LONG_RUN else run for run in runs.values()]
     return [name for run in sorted(thinned, key=lambda run: _rank(run[0])) for name in run]
-
-
-def _spread(items: list[Any], count: int) -> list[Any]:
-    return [items[n] for n in sorted(set(np.linspace(0, len(items) - 1, count).round().astype(int)))]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from blender_server.geometry.solid import Solid, clusters, near_pairs
+from blender_server.limits import capped
 from bw_reward.errors import UnusableSubmission
 from bw_reward.scene import Scene, SceneObject
 from bw_reward.views.geometric import plan
@@ -33,28 +34,27 @@ def measure(evidence: "Evidence") -> dict[str, Any]:
     largest = sorted(scene.bodies, key=lambda item: -np.linalg.norm(np.ptp(item.box, axis=0)))
     materials = {name: look for item in scene.bodies for name, look in _materials(item).items()}
     facts = {
-        "settings": scene.settings
-        | {k: _listed(v) if isinstance(v, list) else v for k, v in project.items()},
+        "settings": scene.settings | {k: capped(v) if isinstance(v, list) else v for k, v in project.items()},
         "counts": {
             "objects_by_type": Counter(item.type for item in objects),
             "triangles": scene.triangle_count,
             "instances": len(evidence.subject.boxes),
             "modifiers": Counter(m["type"] for item in objects for m in item.facts.get("modifiers", ())),
-            "meshes_not_in_render": _listed([o.name for o in objects if o.type == "MESH" and not o.parts]),
+            "meshes_not_in_render": capped([o.name for o in objects if o.type == "MESH" and not o.parts]),
         },
         "sizes": {
             "subject_bounds": _rounded(evidence.subject.box),
-            "largest_objects": _listed([_sized(item) for item in largest], _MAX_OBJECTS),
+            "largest_objects": capped([_sized(item) for item in largest], _MAX_OBJECTS),
         },
-        "materials": _listed([{"name": name} | look for name, look in materials.items()], 2 * _MAX_LISTED),
-        "lights": _listed([_picked(item, "location", "rotation_deg", "light") for item in scene.lights]),
-        "cameras": _listed(
+        "materials": capped([{"name": name} | look for name, look in materials.items()], 2 * _MAX_LISTED),
+        "lights": capped([_picked(item, "location", "rotation_deg", "light") for item in scene.lights]),
+        "cameras": capped(
             [_picked(o, "location", "rotation_deg", "camera") for o in objects if o.type == "CAMERA"]
         ),
         "contacts": _contacts(scene, _tolerance(evidence.subject)),
         "flatness": _flatness(evidence),
         "motion": _motion(evidence),
-        "rigs": _listed([_rig(item, objects) for item in objects if item.type == "ARMATURE"]),
+        "rigs": capped([_rig(item, objects) for item in objects if item.type == "ARMATURE"]),
     }
     return json.loads(json.dumps(facts), parse_constant=lambda _: None)
 
@@ -79,7 +79,7 @@ def _contacts(scene: Scene, tolerance: float) -> dict[str, Any]:
     base = Solid.join([solids[n] for n in groups[0]]) if len(groups) > 1 else None
     detached = [
         {
-            "objects": _listed([found[n][0] for n in group], 4),
+            "objects": capped([found[n][0] for n in group], 4),
             "gap": round(Solid.join([solids[n] for n in group]).gap(base), 4),
             "lowest_z": round(min(solids[n].box[0, 2] for n in group), 4),
         }
@@ -114,7 +114,7 @@ def _flatness(evidence: "Evidence") -> dict[str, Any]:
     return {
         "share_of_view_with_geometry": round(float((owners >= 0).mean()), 3),
         "share_of_view_on_flat_pictures": round(sum(c["share"] for c in cards if c["image_texture"]), 3),
-        "flat_objects_facing_camera": _listed(cards),
+        "flat_objects_facing_camera": capped(cards),
     }
 
 
@@ -143,11 +143,11 @@ def _motion(evidence: "Evidence") -> dict[str, Any]:
     keyed = [name for name, item in scene.objects.items() if "animation" in item.facts]
     return {
         "frames_sampled": frames,
-        "moving": _listed(
+        "moving": capped(
             [{"name": n, "furthest": moving[n]} for n in sorted(moving, key=lambda n: -moving[n])]
         ),
-        "changing_otherwise": _listed(sorted(changing - moving.keys())),
-        "keyed_but_unchanged": _listed(
+        "changing_otherwise": capped(sorted(changing - moving.keys())),
+        "keyed_but_unchanged": capped(
             [name for name in keyed if name not in moving and name not in changing]
         ),
     }
@@ -178,7 +178,7 @@ def _sized(item: SceneObject) -> dict[str, Any]:
     box = item.box
     entry = _picked(item, "triangles", "instances", "parent")
     entry |= {"size": _rounded(box[1] - box[0]), "centre": _rounded(box.mean(axis=0))}
-    return entry | {"materials": _listed(list(_materials(item)), 3)}
+    return entry | {"materials": capped(list(_materials(item)), 3)}
 
 
 def _rig(armature: SceneObject, objects: list[SceneObject]) -> dict[str, Any]:
@@ -196,8 +196,8 @@ def _rig(armature: SceneObject, objects: list[SceneObject]) -> dict[str, Any]:
         )
     ]
     return _picked(armature, "animation") | {
-        "bones": _listed(names, 2 * _MAX_LISTED),
-        "deforms": _listed(bound),
+        "bones": capped(names, 2 * _MAX_LISTED),
+        "deforms": capped(bound),
     }
 
 
@@ -207,7 +207,3 @@ def _picked(item: SceneObject, *names: str) -> dict[str, Any]:
 
 def _rounded(values: np.ndarray) -> list[Any]:
     return (values.round(4) + 0.0).tolist()
-
-
-def _listed(items: list[Any], most: int = _MAX_LISTED) -> list[Any]:
-    return items if len(items) <= most else [*items[:most], f"[{len(items) - most} more]"]

@@ -66,10 +66,10 @@ def show_file(name: str, content: bytes | Path, offset: int, frames: int) -> tup
         Fault: If it has the name of a picture or a video, and cannot be decoded.
     """
     try:
-        if name.lower().endswith(media.IMAGE_SUFFIXES):
+        if media.is_image(name):
             picture = media.read_image(content)
             return f"A picture of {picture.shape[1]} x {picture.shape[0]}.", [picture]
-        if name.lower().endswith(media.VIDEO_SUFFIXES):
+        if media.is_video(name):
             clip = media.read_clip(content, frames, offset - 1 if offset else None)
             shown = ", ".join(str(index + 1) for index in clip.indices)
             return f"A video of {clip.length} frames at {clip.fps:g} fps. Shown: frames {shown}.", clip.frames

@@ -2,16 +2,18 @@
 
 import base64
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff")
-VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
+T = TypeVar("T")
+
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp", ".gif", ".tif", ".tiff")
+_VIDEO_SUFFIXES = (".mp4", ".mov", ".mkv", ".webm", ".avi")
 MAX_PIXELS = 80_000_000
 MAX_VIDEO_FRAMES = 100_000
 
@@ -38,6 +40,21 @@ class Clip:
     indices: list[int]
     length: int
     fps: float
+
+
+def is_image(name: str) -> bool:
+    """Whether a file's name is that of a picture."""
+    return name.lower().endswith(_IMAGE_SUFFIXES)
+
+
+def is_video(name: str) -> bool:
+    """Whether a file's name is that of a video."""
+    return name.lower().endswith(_VIDEO_SUFFIXES)
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """Up to `count` evenly spaced items, the first and the last included."""
+    return [items[n] for n in sorted(set(np.linspace(0, len(items) - 1, count).round().astype(int)))]
 
 
 def read_image(source: bytes | Path) -> np.ndarray:
@@ -80,7 +97,7 @@ def read_clip(source: bytes | Path, count: int, first: int | None = None) -> Cli
                 if len(times) > MAX_VIDEO_FRAMES:
                     raise MediaError(f"it has more than {MAX_VIDEO_FRAMES} frames")
             times.sort()
-            indices = sorted(set(np.linspace(0, len(times) - 1, count).round().astype(int).tolist()))
+            indices = spread(range(len(times)), count)
             if first is not None and not (indices := list(range(len(times))[first : first + count])):
                 raise MediaError(f"it has only {len(times)} frames")
             frames, at = [], None
@@ -98,7 +115,7 @@ def read_clip(source: bytes | Path, count: int, first: int | None = None) -> Cli
 
 def read_pictures(name: str, source: bytes | Path, frames: int) -> list[np.ndarray]:
     """A picture, or `frames` frames of a video, as the file's name says."""
-    return read_clip(source, frames).frames if name.lower().endswith(VIDEO_SUFFIXES) else [read_image(source)]
+    return read_clip(source, frames).frames if is_video(name) else [read_image(source)]
 
 
 def encode_image(picture: np.ndarray, kind: str = "PNG") -> bytes:

@@ -106,9 +106,14 @@ class Scene:
         return [item for item in self.objects.values() if item.parts]
 
     @property
+    def parts(self) -> list[Part]:
+        """All geometry that the camera can see."""
+        return [part for item in self.bodies for part in item.parts]
+
+    @property
     def triangle_count(self) -> int:
         """The triangles drawn, instances included."""
-        return sum(part.triangle_count for item in self.bodies for part in item.parts)
+        return sum(part.triangle_count for part in self.parts)
 
     @property
     def lights(self) -> list[SceneObject]:

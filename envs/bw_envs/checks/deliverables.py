@@ -101,7 +101,7 @@ def delivers_glb(name: str, budget: int, *parts: str) -> Check:
             return holds(False, f"{name} measures {lengths(box[1] - box[0])}, or is elsewhere than the model")
         if imported.triangle_count > budget:
             return holds(False, f"{name} has {imported.triangle_count} triangles, of {budget} allowed")
-        solid = Solid.of(part for item in imported.bodies for part in item.parts)
+        solid = Solid.of(imported.parts)
         points = np.concatenate([piece.samples[0] for piece in own])
         same = float(np.mean(solid.distances(points) <= 2 * work.target.contact)) if solid else 0.0
         mapped = all(item.facts.get("mesh", {}).get("unwrapped", 0) >= 0.75 for item in imported.bodies)
@@ -168,7 +168,6 @@ def _likeness(one: np.ndarray, two: np.ndarray) -> float:
 def _import(work: Work, path: Path) -> Scene:
     with work.evidence.viewer.throwaway() as worker:
         code = f"bpy.ops.wm.read_homefile(use_empty=True); bpy.ops.import_scene.gltf(filepath={str(path.resolve())!r})"
-        request = {"name": "execute", "arguments": {"code": code}, "seed": [0], "observe": False}
-        if error := worker.call("edit", timeout=_SECONDS, **request)[1]:
+        if error := worker.call("probe", timeout=_SECONDS, code=code)[1]:
             raise ValueError(str(error).replace(str(path.resolve().parent), "exports"))
         return Scene.from_survey(worker.call("survey", timeout=_SECONDS))

@@ -94,7 +94,7 @@ def cleared(what: str, low: Sequence[float], high: Sequence[float], beside: str)
     """Nothing is left where something stood, under whatever name. The part `beside` it must still be there."""
 
     def measure(work: Work) -> Finding:
-        whole = Solid.of(part for item in work.scene.bodies for part in item.parts)
+        whole = Solid.of(work.scene.parts)
         assert whole
         near = ((whole.triangles.max(axis=1) > low) & (whole.triangles.min(axis=1) < high)).all(axis=1)
         return holds(not near.any(), f"{near.sum()} triangles are left where {what} stood")

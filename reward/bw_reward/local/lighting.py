@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from blender_server.geometry.model import LUMA
 from bw_reward.local.piece import Piece
 
-_LUMA = np.array([0.2126, 0.7152, 0.0722])
 _MAX_LIGHTS = 32
 
 
@@ -21,7 +21,7 @@ def brightness(piece: Piece) -> float:
     lights = sorted(around.scene.lights, key=lambda each: -(each.facts["light"]["energy"] or 0))
     for light in lights[:_MAX_LIGHTS]:
         facts = light.facts["light"]
-        power = (facts["energy"] or 0) * float(_LUMA @ np.nan_to_num(np.array(facts["color"], float)))
+        power = (facts["energy"] or 0) * float(LUMA @ np.nan_to_num(np.array(facts["color"], float)))
         back = light.matrix[:3, 2] / (np.linalg.norm(light.matrix[:3, 2]) or 1)
         if facts["type"] == "SUN":
             towards, strength = np.tile(back, (len(points), 1)), power * around.clear(points, back + 1e-9)

@@ -35,14 +35,14 @@ class Surroundings:
     @lazy
     def opaque(self) -> Solid | None:
         """All geometry that blocks sight and light."""
-        whole = Solid.of(part for item in self.scene.bodies for part in item.parts)
+        whole = Solid.of(self.scene.parts)
         return whole and whole.opaque()
 
     @lazy
     def glowing(self) -> list[tuple[np.ndarray, float, float]]:
         """The centre, radius and strength of the brightest meshes that give light."""
         found = []
-        for part in (part for item in self.scene.bodies for part in item.parts):
+        for part in self.scene.parts:
             if any(surface.emission > 0 for surface in part.surfaces) and (solid := Solid.of([part])):
                 power = np.array([surface.emission for surface in solid.surfaces])[solid.slots] @ solid.areas
                 found.append((solid.centre, float(np.linalg.norm(solid.size)) / 2, float(power) / 2))

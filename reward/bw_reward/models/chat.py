@@ -21,11 +21,8 @@ Message = dict[str, Any]
 VERSION = 1
 ATTEMPTS = 3
 
-_REASONING = (
-    "reasoning",
-    "reasoning_content",
-    "reasoning_details",
-)  # Some servers want it back in tool loops.
+# Some servers want these back in tool loops.
+_REASONING = ("reasoning", "reasoning_content", "reasoning_details")
 _cache = Cache("replies", 2**28)
 _slots: dict[tuple[Any, ...], threading.Semaphore] = {}
 
@@ -111,10 +108,8 @@ class Chat:
             try:
                 reply = request(endpoint, messages, fields)
             except openai.OpenAIError as error:
-                reason = (
-                    str(error).replace(endpoint.key(), "[key]") if len(endpoint.key()) > 8 else str(error)
-                )
-                raise JudgeError(f"{endpoint.model} failed at the step {step!r}: {reason[:500]}") from error
+                reason = endpoint.explain(error)
+                raise JudgeError(f"{endpoint.model} failed at the step {step!r}: {reason}") from error
             record["replies"].append(reply)
             try:
                 if reply["problem"]:

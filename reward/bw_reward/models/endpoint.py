@@ -63,3 +63,8 @@ class Endpoint:
                 f"{self.flag} or BW_{self.role}_BASE_URL."
             )
         return key or "none"
+
+    def explain(self, error: Exception) -> str:
+        """The start of a failed request's message, without the key, which servers may quote."""
+        key = self.key()
+        return (str(error).replace(key, "[key]") if len(key) > 8 else str(error))[:500]

@@ -64,7 +64,7 @@ class Subject:
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
         self._drawables = [item.drawable for item in scene.bodies]
-        parts = [part for item in scene.bodies for part in item.parts]
+        parts = scene.parts
         self.boxes = np.concatenate([np.empty((0, 2, 3)), *map(_instance_boxes, parts)])
         visible = [any(surface.visible for surface in part.surfaces) for part in parts]
         self.chosen = np.repeat(np.array(visible, bool), [len(part.matrices) for part in parts])
