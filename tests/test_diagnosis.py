@@ -180,3 +180,12 @@ def test_failures_are_ranked_by_cost_and_runs_compared(tmp_path):
 def test_the_interval_is_that_of_a_mean():
     estimate = Estimate.of([0.0, 100.0] * 200)
     assert (estimate.low, estimate.high) == pytest.approx((45.1, 54.9), abs=0.5)
+
+
+def test_a_scene_over_the_triangle_limit_is_said_not_to_be_measured(tmp_path):
+    source = (
+        "bpy.ops.mesh.primitive_grid_add(x_subdivisions=99, y_subdivisions=99); grid = bpy.context.object\n"
+    )
+    source += "bpy.ops.mesh.primitive_grid_add(x_subdivisions=12, y_subdivisions=12)\n"
+    source += "grid.parent = bpy.context.object; grid.parent.instance_type = 'VERTS'"
+    assert [defect.kind for defect in own(tmp_path, "A field.", source)] == ["not_measured"]

@@ -38,6 +38,8 @@ SOCKET = "import gc, zmq; from blender_server import protocol\nlink = next(o for
         ("for n in range(9): open(f'../tmp/{n}', 'wb').write(bytes(1 << 20))", "limit", "disk cap"),
         ("import tempfile\nkept = [tempfile.TemporaryFile() for _ in range(3)]\nfor f in kept: f.write(bytes(5 << 20))\nwhile True: pass", "limit", "disk cap"),
         ("os.makedirs('a/' * 40)", "limit", "nest"),
+        ("for n in range(20_001): open(str(n), 'w').close()", "limit", "20000 files"),
+        ("import threading, time; threading.stack_size(1 << 16)\nfor _ in range(257 + 8 * os.cpu_count()): threading.Thread(target=time.sleep, args=[99]).start()\nwhile True: pass", "limit", "threads"),
     ],
     ids=lambda value: value[-28:],
 )  # fmt: skip

@@ -1,5 +1,6 @@
 """Rescoring, comparing judges, and preference pairs."""
 
+import contextlib
 import json
 from pathlib import Path
 
@@ -129,3 +130,19 @@ def test_a_wrong_label_is_refused_with_its_line(tmp_path, row):
     (tmp_path / "labels").write_text(f"episode,item,value\nEp-1,R02,yes\n{row}\n")
     with pytest.raises(ValueError, match="line 3"):
         read_labels(tmp_path / "labels", CRITERIA)
+
+
+def test_a_label_file_past_its_limit_is_refused(tmp_path):
+    (tmp_path / "labels").write_bytes(b"episode,item,value\nEp-1,R01,pass".ljust(2**26 + 1, b"\n"))
+    with pytest.raises(ValueError, match="at most 64 MiB"):
+        read_labels(tmp_path / "labels", CRITERIA)
+
+
+@given(st.lists(st.sampled_from([*',;\t\n"{}[]: \0', "Ep-1", "R01", "physics", "pass", "7.5", "99", "item"])))
+def test_any_label_file_gives_values_in_range_or_a_value_error(tmp_path_factory, pieces):
+    path = tmp_path_factory.getbasetemp() / "fuzzed-labels"
+    for start in ("", "episode,item,value\nEp-1,", '{"episode": "Ep-1", "item": "physics", "value": '):
+        path.write_text(start + "".join(pieces))
+        with contextlib.suppress(ValueError):
+            ((item, value), *_) = read_labels(path, CRITERIA)["Ep-1"].items()
+            assert value in (0, 1) if item == "R01" else 1 <= value <= 10

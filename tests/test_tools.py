@@ -232,3 +232,12 @@ def test_a_video_or_a_brief_past_its_limit_is_refused(monkeypatch):
         media.read_clip(video, 2)
     with pytest.raises(ValueError, match="65536 characters"):
         replace(load_task("caster_stool"), brief="x" * 65_537)
+
+
+def test_materials_and_text_past_their_limits_are_left_out(env):
+    run(env, "file = open('long.txt', 'w'); file.truncate(2**26 + 1); file.close()")
+    assert "too long to show" in env.step(call("view_file", path="long.txt"))[0]["result"]
+    source = "bpy.ops.mesh.primitive_cube_add()\n"
+    source += "for _ in range(43): bpy.context.object.data.materials.append(bpy.data.materials.new('M'))"
+    scene = json.loads(run(env, source)["scene"])
+    assert (len(scene["materials"]), scene["materials_omitted"]) == (40, 3)

@@ -37,12 +37,19 @@ def _cross(a: Any, b: Any) -> tuple[float, float, float]:
 
 
 @njit(**_JIT)
-def _corners(triangles: np.ndarray, t: int) -> Any:
+def corners_of(triangles: np.ndarray, t: int) -> Any:
+    """For kernels: one triangle as tuples, which stay in registers."""
     return (
         (triangles[t, 0, 0], triangles[t, 0, 1], triangles[t, 0, 2]),
         (triangles[t, 1, 0], triangles[t, 1, 1], triangles[t, 1, 2]),
         (triangles[t, 2, 0], triangles[t, 2, 1], triangles[t, 2, 2]),
     )
+
+
+@njit(**_JIT)
+def normal(face: Any) -> tuple[float, float, float]:
+    """For kernels: a triangle's normal, twice as long as its area."""
+    return _cross(_sub(face[1], face[0]), _sub(face[2], face[0]))
 
 
 @njit(**_JIT)
@@ -61,11 +68,11 @@ def _segments(p: Any, q: Any, r: Any, s: Any) -> float:
 @njit(**_JIT)
 def _above_face(p: Any, face: Any) -> float:
     """The squared distance from a point to a face's plane if it lies over the face, else infinity."""
-    normal = _cross(_sub(face[1], face[0]), _sub(face[2], face[0]))
+    up = normal(face)
     for i in range(3):
-        if not _dot(_cross(_sub(face[(i + 1) % 3], face[i]), _sub(p, face[i])), normal) > 0:
+        if not _dot(_cross(_sub(face[(i + 1) % 3], face[i]), _sub(p, face[i])), up) > 0:
             return np.inf
-    return _dot(_sub(p, face[0]), normal) ** 2 / _dot(normal, normal)
+    return _dot(_sub(p, face[0]), up) ** 2 / _dot(up, up)
 
 
 @njit(**_JIT)
@@ -94,6 +101,20 @@ def _faces(one: Any, two: Any) -> float:
         for j in range(3):
             best = min(best, _segments(one[i], one[n], two[j], two[(j + 1) % 3]))
     return best
+
+
+@njit(**_JIT)
+def _beyond(one: Any, two: Any, squared: float) -> bool:
+    """A quick test of whether a triangle is at least so far from another: past its box, or off its plane."""
+    total = 0.0
+    for axis in range(3):
+        low = min(one[0][axis], one[1][axis], one[2][axis])
+        total += max(low - max(two[0][axis], two[1][axis], two[2][axis]), 0.0) ** 2
+    if total >= squared:
+        return True
+    up = normal(two)
+    a, b, c = _dot(_sub(one[0], two[0]), up), _dot(_sub(one[1], two[0]), up), _dot(_sub(one[2], two[0]), up)
+    return max(min(a, b, c), -max(a, b, c), 0.0) ** 2 > squared * _dot(up, up)
 
 
 @njit(**_JIT)
@@ -128,17 +149,31 @@ def _fit_nodes(triangles: np.ndarray) -> np.ndarray:
     return nodes
 
 
+@njit(f"i8[::1]({_TRIANGLES})", cache=True, **_JIT)
+def _z_order(triangles: np.ndarray) -> np.ndarray:
+    low, high, reach = np.full(3, np.inf), np.full(3, -np.inf), np.zeros(len(triangles))
+    for t in range(len(triangles)):
+        a, b, c = corners_of(triangles, t)
+        for axis in range(3):
+            centre = a[axis] + b[axis] + c[axis]
+            low[axis], high[axis] = min(low[axis], centre), max(high[axis], centre)
+            reach[t] += abs(b[axis] - a[axis])
+    scale = (2**20 - 1) / max((high - low).max(), 1e-30)
+    # A floor's few huge triangles go last, or they would swell the boxes of all their neighbours.
+    keys = (reach > 100 * reach.mean()).astype(np.int64) << 61
+    for t in range(len(triangles)):
+        a, b, c = corners_of(triangles, t)
+        for axis in range(3):
+            cell = int((a[axis] + b[axis] + c[axis] - low[axis]) * scale)
+            for shift, mask in _SPREAD_BITS:
+                cell = (cell | cell << shift) & mask
+            keys[t] |= cell << axis
+    return keys
+
+
 def build_tree(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Sorts (m, 3, 3) finite triangles along a Z-order curve, and returns them with their nodes' boxes."""
-    centres = triangles[:, 0] + triangles[:, 1] + triangles[:, 2]
-    centres -= centres.min(axis=0)
-    cells = (centres * ((2**20 - 1) / max(centres.max(), 1e-30))).astype(np.int64)
-    for shift, mask in _SPREAD_BITS:
-        cells = (cells | cells << shift) & mask
-    # A floor's few huge triangles go last, or they would swell the boxes of all their neighbours.
-    reach = np.abs(triangles[:, 1] - triangles[:, 0]).sum(axis=1)
-    huge = (reach > 100 * reach.mean()).astype(np.int64)
-    ordered = triangles[np.argsort(cells[:, 0] | cells[:, 1] << 1 | cells[:, 2] << 2 | huge << 61)]
+    ordered = triangles.take(np.argsort(_z_order(np.ascontiguousarray(triangles))), axis=0)
     return ordered, _fit_nodes(ordered)
 
 
@@ -161,7 +196,9 @@ def gap(one: Any, one_nodes: Any, two: Any, two_nodes: Any, enough: float, limit
         if i >= one_leaves and j >= two_leaves:
             for s in range((i - one_leaves) * _LEAF, min((i - one_leaves + 1) * _LEAF, len(one))):
                 for t in range((j - two_leaves) * _LEAF, min((j - two_leaves + 1) * _LEAF, len(two))):
-                    best = min(best, _faces(_corners(one, s), _corners(two, t)))
+                    a, b = corners_of(one, s), corners_of(two, t)
+                    if not (_beyond(a, b, best) or _beyond(b, a, best)):
+                        best = min(best, _faces(a, b))
             continue
         wider = 0.0
         for axis in range(3):
@@ -203,7 +240,7 @@ def distances(points: np.ndarray, triangles: np.ndarray, nodes: np.ndarray, limi
                 size += 2
                 continue
             for t in range((i - leaves) * _LEAF, min((i - leaves + 1) * _LEAF, len(triangles))):
-                face = _corners(triangles, t)
+                face = corners_of(triangles, t)
                 best = min(best, _above_face(p, face))
                 for edge in range(3):
                     best = min(best, _segments(p, p, face[edge], face[(edge + 1) % 3]))
@@ -240,13 +277,11 @@ def cast(origins: Any, directions: Any, triangles: Any, nodes: Any, enough: floa
                 size += 2
                 continue
             for t in range((i - leaves) * _LEAF, min((i - leaves + 1) * _LEAF, len(triangles))):
-                face = _corners(triangles, t)
+                face = corners_of(triangles, t)
                 distance = _hit(origin, direction, face)
                 if distance > 0:
                     first = min(first, distance)
-                    winding += np.sign(
-                        _dot(_cross(_sub(face[1], face[0]), _sub(face[2], face[0])), direction)
-                    )
+                    winding += np.sign(_dot(normal(face), direction))
         result[n, 0], result[n, 1] = first, winding
     return result
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numba import njit
 
 from blender_server.geometry import proximity
 from blender_server.geometry.model import Mesh, Part, Surface
@@ -47,8 +49,7 @@ class Solid:
     @lazy
     def box(self) -> np.ndarray:
         """The lowest and the highest corner, (2, 3)."""
-        axes = self.triangles.reshape(-1, 3).T
-        return np.array([[axis.min() for axis in axes], [axis.max() for axis in axes]])
+        return _box(self.triangles)
 
     @property
     def size(self) -> np.ndarray:
@@ -184,9 +185,22 @@ def clusters(solids: Sequence[Solid], tolerance: float) -> list[list[int]]:
     return [sorted(group) for index, group in enumerate(groups) if group[0] == index]
 
 
+@njit("f8[:, ::1](f8[:, :, :])", cache=True, nogil=True)
 def _normals(triangles: np.ndarray) -> np.ndarray:
-    u, v = triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
-    return (u[:, [1, 2, 0]] * v[:, [2, 0, 1]] - u[:, [2, 0, 1]] * v[:, [1, 2, 0]]) / 2
+    normals = np.empty((len(triangles), 3))
+    for t in range(len(triangles)):
+        normals[t, 0], normals[t, 1], normals[t, 2] = proximity.normal(proximity.corners_of(triangles, t))
+    return normals / 2
+
+
+@njit("f8[:, ::1](f8[:, :, :])", cache=True, nogil=True)
+def _box(triangles: np.ndarray) -> np.ndarray:
+    box = np.stack((triangles[0, 0], triangles[0, 0]))
+    for t in range(len(triangles)):
+        for corner in proximity.corners_of(triangles, t):
+            for axis in range(3):
+                box[0, axis], box[1, axis] = min(box[0, axis], corner[axis]), max(box[1, axis], corner[axis])
+    return box
 
 
 def _slots(part: Part, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -200,14 +214,28 @@ def _shown(part: Part) -> np.ndarray:
 
 def _place(part: Part, chosen: np.ndarray, apart: bool = False) -> Iterator[tuple[int, Solid]]:
     """The chosen triangles in the world, without those that have no area; per instance if `apart`."""
-    local = part.mesh.vertices[part.mesh.triangles[chosen]].reshape(-1, 3).astype(float)
-    slots = _slots(part, chosen)
-    for index, matrices in enumerate(part.matrices[:, None] if apart else [part.matrices]):
-        with np.errstate(all="ignore"):
-            world = (local @ matrices[:, :3, :3].transpose(0, 2, 1) + matrices[:, None, :3, 3]).reshape(
-                -1, 3, 3
-            )
-            area = np.abs(_normals(world)).sum(axis=1)
-        real = (area > 1e-16) & (area < 1e30)
-        if real.any():
-            yield index, Solid(world[real], np.tile(slots, len(matrices))[real], part.surfaces)
+    mesh, slots, everywhere = part.mesh, _slots(part, chosen), np.ascontiguousarray(part.matrices)
+    for index, matrices in enumerate(everywhere[:, None] if apart else [everywhere]):
+        world, kept = _in_world(mesh.vertices, mesh.triangles, chosen, matrices)
+        if len(world):
+            yield index, Solid(world, slots[kept], part.surfaces)
+
+
+@njit(
+    "Tuple((f8[:, :, ::1], i4[::1]))(f4[:, ::1], i4[:, ::1], i8[::1], f4[:, :, ::1])", cache=True, nogil=True
+)
+def _in_world(vertices: Any, triangles: Any, chosen: Any, matrices: Any) -> tuple[np.ndarray, np.ndarray]:
+    """The corners of each triangle that has an area, and its place among the `chosen`."""
+    world = np.empty((len(matrices) * len(chosen), 3, 3))
+    kept, n = np.empty(len(world), np.int32), 0
+    for m in matrices:
+        for t in range(len(chosen)):
+            for corner in range(3):
+                v = triangles[chosen[t], corner]
+                x, y, z = np.float64(vertices[v, 0]), np.float64(vertices[v, 1]), np.float64(vertices[v, 2])
+                for axis in range(3):
+                    world[n, corner, axis] = x * m[axis, 0] + y * m[axis, 1] + z * m[axis, 2] + m[axis, 3]
+            x, y, z = proximity.normal(proximity.corners_of(world, n))
+            kept[n] = t
+            n += 1e-16 < (abs(x) + abs(y) + abs(z)) / 2 < 1e30
+    return world[:n], kept[:n]
