@@ -1,6 +1,7 @@
 """What ten times the objects, triangles, steps or envs costs in time and in the workers' memory."""
 
 import gymnasium as gym
+import numpy as np
 
 import bw_gym  # noqa: F401
 import scenes
@@ -25,7 +26,9 @@ def episode(scene, steps=20, count=1):
     return total, memory
 
 
-def row(name, small, large):
+def row(name, *sizes):
+    """Medians of five runs of each size, taken in turns."""
+    small, large = np.median([[episode(*size) for size in sizes] for _ in range(5)], axis=0)
     cells = [f"{ms(time)}, {memory:.0f} MB" for time, memory in (small, large)]
     return name, *cells, f"{large[0] / small[0]:.1f}x", f"{large[1] / small[1]:.1f}x"
 
@@ -35,9 +38,9 @@ episode(scenes.crowd(10))
 table(
     ("From, to", "Small", "Large", "Time", "Memory"),
     [
-        row("600 to 6,000 objects", episode(scenes.crowd(600, 8)), episode(scenes.crowd(6000, 8))),
-        row("240,000 to 2.4 million triangles", episode(scenes.grid(347)), episode(scenes.grid(1096))),
-        row("500 to 5,000 steps", episode(scenes.crowd(300), 500), episode(scenes.crowd(300), 5000)),
-        row("4 to 40 envs", episode(scenes.crowd(10), count=4), episode(scenes.crowd(10), count=40)),
+        row("600 to 6,000 objects", [scenes.crowd(600, 8)], [scenes.crowd(6000, 8)]),
+        row("240,000 to 2.4 million triangles", [scenes.grid(347)], [scenes.grid(1096)]),
+        row("500 to 5,000 steps", [scenes.crowd(300), 500], [scenes.crowd(300), 5000]),
+        row("4 to 40 envs", [scenes.crowd(10), 20, 4], [scenes.crowd(10), 20, 40]),
     ],
 )

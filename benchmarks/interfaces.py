@@ -17,6 +17,10 @@ from bw_gym.wrappers import DenseReward
 from harness import WarmBlender, code, machine, mean_seconds, ms, seconds, step, table
 
 SCENE, MOVE = scenes.crowd(300), scenes.STEPS["move one object"]
+LIKE_OURS = """
+cycles = bpy.context.scene.cycles
+cycles.samples, cycles.use_denoising, cycles.denoising_prefilter, cycles.denoising_quality = 4, True, "NONE", "FAST"
+"""
 CLI = [sys.executable, "-m", "bw_gym.cli"]
 
 
@@ -94,12 +98,15 @@ with tempfile.TemporaryDirectory() as name:
     with WarmBlender() as blender:
         blender.step(SCENE)
         warm = mean_seconds(lambda: blender.step(MOVE), 20)
+    with WarmBlender() as blender:
+        blender.step(SCENE + LIKE_OURS)
+        traced = mean_seconds(lambda: blender.step(MOVE), 10)
     times = {
         "Default options": single(),
         "`renderer=None`": single(renderer=None),
         "`frame_size=1024`": single(frame_size=1024),
-        '`renderer="cycles"` (4 samples, denoised)': single(3, renderer="cycles"),
-        "`DenseReward`": single(5, DenseReward),
+        '`renderer="cycles"` (4 samples, denoised)': single(10, renderer="cycles"),
+        "`DenseReward`": single(10, DenseReward),
         "The vector env, for each of 4 envs": vector(),
         "`AsyncEnv`": asyncio.run(with_asyncio()),
         "MCP": asyncio.run(with_mcp(Path(name))),
@@ -108,4 +115,5 @@ with tempfile.TemporaryDirectory() as name:
         ("Through", "A step", f"Against a warm Blender ({ms(warm)})"),
         [(how, ms(took), f"{warm / took:.1f}x") for how, took in times.items()],
     )
+    print(f"\nA warm Blender at 4 samples, denoised: {ms(traced)}")
     table(("Command, on one episode", "Whole process"), commands(Path(name)))

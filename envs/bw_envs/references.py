@@ -14,7 +14,7 @@ from bw_reward import media
 from bw_reward.local.naming import nominated
 from bw_reward.scene import Scene
 
-VERSION = 1
+VERSION = 2
 """Part of the cache's key: raise it when the pictures change."""
 
 _PHOTO = 448
@@ -30,7 +30,7 @@ def render(worker: Worker, names: tuple[str, ...], parts: tuple[str, ...]) -> di
     for name in names:
         if name == "photo.png":
             files[name] = worker.call(
-                "render", timeout=_SECONDS, view="three_quarter", size=_PHOTO, samples=6
+                "render", timeout=_SECONDS, view="three_quarter", size=_PHOTO, samples=3
             )["png"]
         elif name == "motion.mp4":
             files[name] = media.encode_video(_motion(worker, scene, parts), round(scene.settings["fps"]))
