@@ -7,6 +7,7 @@ import bw_gym  # noqa: F401
 import scenes
 from harness import machine, megabytes, ms, seconds, step, table
 
+KEYED = "\nfor item in S.objects[:][::10]: item.keyframe_insert('scale')"
 MOVE = scenes.STEPS["move one object"]
 
 
@@ -39,6 +40,7 @@ table(
     ("From, to", "Small", "Large", "Time", "Memory"),
     [
         row("600 to 6,000 objects", [scenes.crowd(600, 8)], [scenes.crowd(6000, 8)]),
+        row("The same, with keyframes", [scenes.crowd(600, 8) + KEYED], [scenes.crowd(6000, 8) + KEYED]),
         row("240,000 to 2.4 million triangles", [scenes.grid(347)], [scenes.grid(1096)]),
         row("500 to 5,000 steps", [scenes.crowd(300), 500], [scenes.crowd(300), 5000]),
         row("4 to 40 envs", [scenes.crowd(10), 20, 4], [scenes.crowd(10), 20, 40]),

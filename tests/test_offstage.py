@@ -12,6 +12,7 @@ from test_observation import EDITS, PRELUDE, SCENE
 
 COUNT = "print(len(bpy.data.scenes))"
 STILL = "\nbpy.data.batch_remove(bpy.data.actions)"
+SIMULATED = "bpy.ops.mesh.primitive_cube_add(); bpy.ops.rigidbody.object_add()"
 ODDITIES = [
     "bpy.context.view_layer.objects.active = O['Cube']; bpy.ops.object.mode_set(mode='EDIT'); bmesh.from_edit_mesh(O['Cube'].data).verts.new((0, 0, 9))",
     "bpy.context.view_layer.objects.active = O['Rig']; bpy.ops.object.mode_set(mode='POSE'); O['Rig'].hide_render = True",
@@ -25,6 +26,8 @@ ODDITIES = [
     "O['Cube'].driver_add('location', 0).driver.expression = 'frame / 4'; S.frame_set(-3, subframe=0.5)",
     "S.timeline_markers.new('Cut', frame=4).camera = S.camera; S.timeline_markers.new('First', frame=1).camera = other = S.camera.copy(); S.collection.objects.link(other); other.location.x += 3",
     "O['Cube'].modifiers.new('Row', 'ARRAY').driver_add('count').driver.expression = 'frame'; O['Text'].driver_add('hide_render').driver.expression = 'frame > 3'",
+    "row = O['Cube'].modifiers.new('Row', 'ARRAY'); row.keyframe_insert('count'); row.count = 5; O['Cone'].location.y = 7",
+    "for item, hidden in ((O['Text'], True), (O['Ring'], False)): item.hide_render = hidden; item.keyframe_insert('hide_render'); item.hide_render = not hidden",
     "O['Cube'].modifiers.new('Finer', 'SUBSURF').render_levels = 2",
 ]  # fmt: skip
 
@@ -42,20 +45,19 @@ def seen(folder, only_to_render):
 
 
 @pytest.mark.parametrize("edit", [*ODDITIES, *("\n".join(EDITS[start:40:4]) for start in range(4))])
-def test_it_agrees_with_a_plain_opening(tmp_path, edit):
-    folder = build(tmp_path / "work", f"{SCENE}\n{PRELUDE}{edit}{STILL}")
+@pytest.mark.parametrize("keys", ["", STILL], ids=["keyed", "still"])
+def test_it_agrees_with_a_plain_opening(tmp_path, edit, keys):
+    folder = build(tmp_path / "work", f"{SCENE}\n{PRELUDE}{edit}{keys}")
     quick, plain = seen(folder, True), seen(folder, False)
-    assert quick[2] == plain[2] + 1  # The short way was taken.
+    assert quick[2] == plain[2] + 1 or (not keys and "hide_render" in edit)  # The short way was taken.
     assert quick[0] == plain[0] and np.array_equal(quick[1], plain[1])
 
 
 def test_a_mesh_that_is_left_in_edit_mode_keeps_its_uvs(tmp_path):
-    keyed = (
-        "bpy.ops.mesh.primitive_cube_add(enter_editmode=True); bpy.context.object.keyframe_insert('scale')"
-    )
-    (cube,) = Viewer(build(tmp_path / "work", keyed)).survey().bodies
+    editing = f"{SIMULATED}; bpy.ops.object.mode_set(mode='EDIT')"
+    (cube,) = Viewer(build(tmp_path / "work", editing)).survey().bodies
     assert cube.facts["mesh"]["unwrapped"] == 1
 
 
-def test_an_animated_file_is_opened_plainly(tmp_path):
-    assert seen(build(tmp_path / "work", SCENE), True)[2] == 1
+def test_a_simulated_file_is_opened_plainly(tmp_path):
+    assert seen(build(tmp_path / "work", SIMULATED), True)[2] == 1

@@ -94,18 +94,19 @@ def details(
 ) -> dict[str, Any]:
     """All that `get_object_info` and the judge learn about an object. Its lists are not capped."""
     entry = summary(item, evaluated, parts)
-    data = (evaluated or item).data
+    shown = evaluated or item
+    data = shown.data
     surfaces = {surface.name: surface for part in parts for surface in part.surfaces if surface.name}
     box = enclose([part.bounds() for part in parts]).tolist() if parts else []
     optional = {
         "bounds": [numbers(corner) for corner in box],
         "data": item.data and item.data.name,
         "materials": {name: surface_summary(surface) for name, surface in surfaces.items()},
-        "modifiers": [_settings(modifier) for modifier in item.modifiers],
-        "constraints": [_settings(constraint) for constraint in item.constraints],
+        "modifiers": [_settings(modifier) for modifier in shown.modifiers],
+        "constraints": [_settings(constraint) for constraint in shown.constraints],
         "rigid_body": item.rigid_body and _settings(item.rigid_body),
         "vertex_groups": item.vertex_groups.keys(),
-        "shadowless": not item.visible_shadow,
+        "shadowless": not shown.visible_shadow,
         "instance_type": item.instance_type != "NONE" and item.instance_type,
     }
     entry |= {name: value for name, value in optional.items() if value}
@@ -129,7 +130,7 @@ def details(
             "f_stop": number(data.dof.aperture_fstop),
             "ortho_scale": number(data.ortho_scale),
         }
-    elif item.type == "ARMATURE" and (posed := evaluated or item).pose:
+    elif item.type == "ARMATURE" and shown.pose:
         matrix = world_matrix(item, evaluated)
         entry["bones"] = [
             {
@@ -138,7 +139,7 @@ def details(
                 "head": numbers(matrix @ bone.head),
                 "tail": numbers(matrix @ bone.tail),
             }
-            for bone in posed.pose.bones
+            for bone in shown.pose.bones
         ]
     return entry
 

@@ -25,13 +25,7 @@ def loading(only_to_render: bool) -> Iterator[None]:
     def swap(*_: object) -> None:
         global _blank
         window = bpy.context.window_manager.windows[0]
-        # Only the viewport steps a simulation and stores what keys give. A linked scene has no name of its own.
-        if only_to_render and not (
-            bpy.data.actions
-            or fluids.domains()
-            or simulation.is_simulated(window.scene)
-            or window.scene.library
-        ):
+        if only_to_render and not _needs_viewport(window.scene):
             real.update(scene=window.scene, view_layer=window.view_layer)
             window.scene = _blank = bpy.data.scenes.new("bw-gym blank")
 
@@ -58,3 +52,11 @@ def render(layer: str) -> None:
 def scenes() -> list[bpy.types.Scene]:
     """The file's own scenes."""
     return [scene for scene in bpy.data.scenes if scene != _blank]
+
+
+def _needs_viewport(scene: bpy.types.Scene) -> bool:
+    """Only the viewport steps a simulation, and applies the keys of what a render leaves out."""
+    data = bpy.data
+    hidden_keys = data.actions and any(each.hide_render for each in (*data.objects, *data.collections))
+    # A linked scene cannot be asked for by name, which another may share.
+    return bool(hidden_keys or fluids.domains() or simulation.is_simulated(scene) or scene.library)

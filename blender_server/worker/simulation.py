@@ -27,5 +27,5 @@ def go_to(frame: int, afresh: bool = False) -> None:
         _played_to = max(first, frame)
     elif frame == scene.frame_current:
         return
-    bpy.context.view_layer.update()  # Only a graph that has been in use stores what drivers give.
+    bpy.context.view_layer.update()  # Only a graph that has been in use stores what keys and drivers give.
     scene.frame_set(frame)
