@@ -17,7 +17,7 @@ def episode(scene, steps=20, count=1):
     total = sum(seconds(lambda e=env: e.reset(seed=0)) for env in envs)
     for env in envs:
         step(env, scene)
-    total += seconds(lambda: [step(env, MOVE) for _ in range(steps) for env in envs])
+    total += sum(seconds(lambda e=env: step(e, MOVE)) for _ in range(steps) for env in envs)
     memory = sum(
         megabytes(env.unwrapped.episode.session.pid, "Private_Clean", "Private_Dirty") for env in envs
     )
