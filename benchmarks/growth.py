@@ -28,8 +28,8 @@ def episode(scene, steps=20, count=1):
 
 
 def row(name, *sizes):
-    """Medians of five runs of each size, taken in turns."""
-    small, large = np.median([[episode(*size) for size in sizes] for _ in range(5)], axis=0)
+    """Medians of nine runs of each size, taken in turns."""
+    small, large = np.median([[episode(*size) for size in sizes] for _ in range(9)], axis=0)
     cells = [f"{ms(time)}, {memory:.0f} MB" for time, memory in (small, large)]
     return name, *cells, f"{large[0] / small[0]:.1f}x", f"{large[1] / small[1]:.1f}x"
 

@@ -38,7 +38,7 @@ def seen(folder, only_to_render):
         worker.call("open", timeout=60, path=str(folder / "final.blend"), only_to_render=only_to_render)
         surveys = [worker.call("survey", timeout=60, **asked) for asked in ({}, {"frame": 5}, {})]
         for item in (item for survey in surveys for item in survey["objects"] if not item["rendered"]):
-            del item["facts"]["dimensions"]
+            item["facts"] = protocol.unpack(item["facts"]) | {"dimensions": None}
         png = worker.call("render", timeout=60, view="camera", size=24, samples=1, denoise="none")["png"]
         told = protocol.pack([surveys, worker.call("project", timeout=60)])
         return told, media.read_image(png), int(worker.call("probe", timeout=60, code=COUNT)[0])

@@ -12,7 +12,8 @@ import bpy
 import numpy as np
 from mathutils import Euler
 
-from blender_server.geometry.model import Mesh
+from blender_server import protocol
+from blender_server.geometry.model import Mesh, Surface
 from blender_server.geometry.view import View
 from blender_server.worker import cycles, describe, reading, simulation
 from blender_server.worker.edits import find_object
@@ -106,6 +107,7 @@ def _read(depsgraph: bpy.types.Depsgraph) -> dict[str, Any]:
     bodies = reading.Reader(depsgraph, _materials).walk()
     rendered = {item.original.session_uid: item for item in depsgraph.objects}
     meshes: dict[Mesh, int] = {}
+    palettes: dict[tuple[Surface, ...], int] = {}
     objects = []
     for item in scene.objects:
         if cycles.is_ours(item):
@@ -116,13 +118,15 @@ def _read(depsgraph: bpy.types.Depsgraph) -> dict[str, Any]:
         shown = evaluated and layer.use_solid and reading.shows_to_camera(evaluated)
         shown = shown and not (item.holdout_get(view_layer=layer) or item.indirect_only_get(view_layer=layer))
         parts = bodies.get(item.session_uid, reading.Body()).parts if shown else []
+        facts = describe.details(item, evaluated, parts)
         objects.append(
             {
-                "facts": describe.details(item, evaluated, parts),
+                **{name: facts.get(name) for name in ("name", "type", "parent")},
+                "facts": protocol.pack(facts),  # Judges read those of few objects, and so unpack few.
                 "rendered": evaluated is not None,
                 "matrix": np.array(describe.world_matrix(item, evaluated), np.float32),
                 "parts": [
-                    (meshes.setdefault(part.mesh, len(meshes)), part.surfaces, part.matrices, part.source)
+                    (_index(meshes, part.mesh), _index(palettes, part.surfaces), part.matrices, part.source)
                     for part in parts
                 ],
             }
@@ -131,8 +135,13 @@ def _read(depsgraph: bpy.types.Depsgraph) -> dict[str, Any]:
     return {
         "objects": objects,
         "meshes": [(mesh.vertices, mesh.triangles, mesh.slots) for mesh in meshes],
+        "palettes": list(palettes),
         "camera": None
         if cycles.is_ours(camera)
         else reading.view_of(camera.evaluated_get(depsgraph)).to_wire(),
         "world": _materials.world_light(depsgraph.scene_eval.world),
     }
+
+
+def _index(table: dict[Any, int], value: Any) -> int:
+    return table.setdefault(value, len(table))

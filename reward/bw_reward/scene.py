@@ -1,11 +1,11 @@
 """A saved scene as a render would show it, read by a worker and checked before use."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from blender_server import protocol
 from blender_server.geometry.model import Mesh, Part, Surface, enclose
 from blender_server.geometry.raster import Drawable
 from blender_server.geometry.view import View
@@ -17,26 +17,25 @@ class SceneObject:
     """One object of the scene.
 
     Attributes:
-        facts: Its description, as `get_object_info` gives it. Its text is the policy's: treat it as data.
+        type: Its Blender type, such as MESH.
+        parent: Its parent's name.
         rendered: Whether the render evaluates it. A light that is not gives no light.
         matrix: Its world matrix.
         parts: The geometry that the camera can see of it, instances included.
     """
 
-    facts: dict[str, Any]
+    name: str
+    type: str
+    parent: str | None
     rendered: bool
     matrix: np.ndarray
     parts: tuple[Part, ...]
+    _facts: bytes
 
-    @property
-    def name(self) -> str:
-        """Its name."""
-        return self.facts["name"]
-
-    @property
-    def type(self) -> str:
-        """Its Blender type, such as MESH."""
-        return self.facts["type"]
+    @lazy
+    def facts(self) -> dict[str, Any]:
+        """Its description, as `get_object_info` gives it. Its text is the policy's: treat it as data."""
+        return protocol.unpack(self._facts) | {"name": self.name}
 
     @lazy
     def box(self) -> np.ndarray:
@@ -74,21 +73,19 @@ class Scene:
         """
         try:
             meshes = [Mesh(*arrays) for arrays in survey["meshes"]]
-            objects = [
-                SceneObject(
-                    item["facts"],
-                    item["rendered"],
-                    item["matrix"].astype(float).reshape(4, 4),
-                    tuple(_part(meshes[index], *rest) for index, *rest in item["parts"]),
-                )
-                for item in survey["objects"]
-            ]
-            camera = survey["camera"] and View.from_wire(survey["camera"])
+            palettes = [tuple(map(_surface, surfaces)) for surfaces in survey["palettes"]]
             named: dict[str, SceneObject] = {}
-            for item in objects:
-                while item.name in named:  # A local object may be named just as a linked one is shown.
-                    item.facts["name"] += "'"
-                named[item.name] = item
+            for item in survey["objects"]:
+                name, matrix = item["name"], item["matrix"].astype(float).reshape(4, 4)
+                while name in named:  # A local object may be named just as a linked one is shown.
+                    name += "'"
+                parts = tuple(
+                    _part(meshes[mesh], palettes[look], *rest) for mesh, look, *rest in item["parts"]
+                )
+                named[name] = SceneObject(
+                    name, item["type"], item["parent"], item["rendered"], matrix, parts, item["facts"]
+                )
+            camera = survey["camera"] and View.from_wire(survey["camera"])
             return Scene(named, camera, _surface(survey["world"]), dict(survey["settings"]))
         except (TypeError, LookupError, AttributeError) as error:
             raise ValueError(f"malformed survey: {error!r}") from error
@@ -96,7 +93,7 @@ class Scene:
     def ancestors(self, item: SceneObject) -> list[SceneObject]:
         """An object's parent, that one's parent, and so on."""
         found: dict[SceneObject, None] = {}
-        while (parent := self.objects.get(item.facts.get("parent", ""))) and parent not in found:
+        while (parent := self.objects.get(item.parent or "")) and parent not in found:
             found[item := parent] = None
         return list(found)
 
@@ -123,14 +120,12 @@ class Scene:
 
 def _surface(fields: list[Any]) -> Surface:
     name, color, *numbers, pattern = fields
-    values = [*color, *numbers]
-    if not math.isfinite(sum(values)):
-        values = np.nan_to_num(values).tolist()
-    red, green, blue, metallic, roughness, opacity, transmission, emission = map(float, values)
+    values = np.nan_to_num(np.array([*color, *numbers], float)).tolist()
+    red, green, blue, metallic, roughness, opacity, transmission, emission = values
     return Surface(name, (red, green, blue), metallic, roughness, opacity, transmission, emission, pattern)
 
 
-def _part(mesh: Mesh, surfaces: list[Any], matrices: np.ndarray, source: str) -> Part:
+def _part(mesh: Mesh, surfaces: tuple[Surface, ...], matrices: np.ndarray, source: str) -> Part:
     if not surfaces or matrices.dtype != np.float32 or matrices.shape[1:] != (4, 4):
         raise ValueError("malformed survey: a part lacks surfaces or matrices")
-    return Part(mesh, tuple(map(_surface, surfaces)), matrices, source)
+    return Part(mesh, surfaces, matrices, source)
