@@ -121,3 +121,11 @@ def test_a_baked_liquid_survives_a_crash_and_reaches_the_judge(env):
     assert objects(obs)["Liquid Domain"]["triangles"] == baked > 12
     with Evidence(play(env, [call("submit")])["submission"], env.unwrapped.task) as evidence:
         assert evidence.scene.objects["Liquid Domain"].facts["triangles"] == baked
+
+
+def test_exporters_print_no_times_but_keep_their_warnings(env):
+    source = "bpy.ops.mesh.primitive_cube_add(); print('Took: 0.120'); bpy.ops.export_scene.fbx(filepath='a.fbx')\n"
+    source += "bpy.ops.export_scene.gltf(filepath='a.glb'); bpy.ops.import_scene.gltf(filepath='a.glb')"
+    assert run(env, source)["result"] == "Took: 0.120\n"
+    asked = "bpy.ops.export_scene.gltf(filepath='b.glb', export_draco_mesh_compression_enable=True)"
+    assert "Draco mesh compression is not available" in run(env, asked)["result"]

@@ -1,7 +1,10 @@
-"""Stands in for the operators that need a window, a display or a saved file."""
+"""Stands in for the operators that need a window, a display or a saved file, or that print the time."""
 
+import contextlib
+import io
 import math
 import os
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -94,13 +97,31 @@ def _bake_fluid(plain: Operator, **_: Any) -> set[str]:
     return plain()
 
 
+def _warn_only(plain: Operator, export_draco_mesh_compression_enable: bool = False, **_: Any) -> set[str]:
+    """These add-ons print clock times and durations, with which no episode would repeat."""
+    printed = io.StringIO()
+    try:
+        with contextlib.redirect_stdout(printed):
+            return plain()
+    finally:
+        for line in printed.getvalue().splitlines():
+            # The wheel has no Draco, and every glTF export calls that an error.
+            unasked = "Draco mesh compression" in line and not export_draco_mesh_compression_enable
+            if re.search("warning|error", line, re.IGNORECASE) and not unasked:
+                print(re.sub(r"^[\d:]+ \| ", "", line))
+
+
 _STAND_INS: dict[str, Callable[..., set[str]]] = {
     "anim.keyframe_insert": _insert_keys,
     "anim.keyframe_insert_by_name": _insert_keys,
     "anim.keyframe_insert_menu": _insert_keys,
+    "export_scene.fbx": _warn_only,
+    "export_scene.gltf": _warn_only,
     "fluid.bake_all": _bake_fluid,
     "fluid.bake_data": _bake_fluid,
+    "import_scene.gltf": _warn_only,
     "object.shade_auto_smooth": _shade_auto_smooth,
+    "pose.rigify_generate": _warn_only,
     "render.opengl": _render_viewport,
     "render.render": _render,
 }
