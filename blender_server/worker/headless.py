@@ -99,15 +99,16 @@ def _bake_fluid(plain: Operator, **_: Any) -> set[str]:
 
 def _warn_only(plain: Operator, export_draco_mesh_compression_enable: bool = False, **_: Any) -> set[str]:
     """These add-ons print clock times and durations, with which no episode would repeat."""
+    if export_draco_mesh_compression_enable:
+        print("Draco mesh compression is not available, so the file is written without it.")
     printed = io.StringIO()
     try:
         with contextlib.redirect_stdout(printed):
             return plain()
     finally:
         for line in printed.getvalue().splitlines():
-            # The wheel has no Draco, and every glTF export calls that an error.
-            unasked = "Draco mesh compression" in line and not export_draco_mesh_compression_enable
-            if re.search("warning|error", line, re.IGNORECASE) and not unasked:
+            # The first glTF export calls the lack of Draco an error, whether it is wanted or not.
+            if re.search("warning|error", line, re.IGNORECASE) and "Draco mesh compression" not in line:
                 print(re.sub(r"^[\d:]+ \| ", "", line))
 
 
