@@ -1,5 +1,6 @@
 """Keeps a worker or two started ahead of need, so that a reset does not wait for a fork."""
 
+import atexit
 import contextlib
 import os
 from collections import deque
@@ -33,6 +34,14 @@ class _Spares:
 
 
 _spares: dict[int, _Spares] = {}
+
+
+@atexit.register
+def _close() -> None:
+    """Python would warn of their open sockets."""
+    for _, future in list(spares.waiting) if (spares := _spares.get(os.getpid())) else ():
+        if future.done() and not future.exception():
+            future.result().close()
 
 
 def take(options: dict[str, Any]) -> Worker:
