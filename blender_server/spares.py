@@ -41,7 +41,7 @@ def _close() -> None:
     """Python would warn of their open sockets."""
     for _, future in list(spares.waiting) if (spares := _spares.get(os.getpid())) else ():
         if future.done() and not future.exception():
-            future.result().close()
+            future.result().kill()  # By now finalizers, and so `close`, do nothing.
 
 
 def take(options: dict[str, Any]) -> Worker:

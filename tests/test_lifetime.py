@@ -132,3 +132,14 @@ def test_a_machine_that_cannot_run_it_is_told_the_remedy(tmp_path, breakage, rem
     )
     last = result.stderr.strip().splitlines()[-1]
     assert "SetupError" in last and remedy in last
+
+
+def test_a_program_that_closes_its_env_ends_without_a_warning():
+    script = """
+import os, gymnasium as gym, blender_server.spares as spares
+with gym.make("bw_gym:BlenderWorld-v0") as env:
+    env.reset()
+[started.result() for _, started in spares._spares[os.getpid()].waiting]
+"""
+    command = [sys.executable, "-W", "error::ResourceWarning", "-c", script]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
