@@ -17,6 +17,7 @@ import gymnasium as gym
 
 from bw_gym import NumericTools
 from bw_gym.integrations.ray_cluster import ray_cluster
+from harness import megabytes
 
 ROUNDS = 5
 CORES = len(os.sched_getaffinity(0))
@@ -62,15 +63,11 @@ def vector() -> None:
     print(f"  native / SyncVectorEnv: {ours / baseline:.2f}x (target 1.6x on 2 cores)")
 
 
-def proportional_bytes(pid: int) -> int:
+def proportional_megabytes(pid: int) -> float:
     """The memory of a process and its descendants, with each shared page split among its users."""
-    process = Path(f"/proc/{pid}")
-    own = next(
-        line for line in (process / "smaps_rollup").read_text().splitlines() if line.startswith("Pss:")
-    )
-    children = " ".join(path.read_text() for path in process.glob("task/*/children")).split()
+    children = " ".join(path.read_text() for path in Path(f"/proc/{pid}").glob("task/*/children")).split()
     alive = [child for child in children if Path(f"/proc/{child}/cmdline").read_bytes()]
-    return 1024 * int(own.split()[1]) + sum(proportional_bytes(int(child)) for child in alive)
+    return megabytes(pid, "Pss") + sum(proportional_megabytes(int(child)) for child in alive)
 
 
 def memory(count: int = 256, steps: int = 10) -> None:
@@ -81,8 +78,8 @@ def memory(count: int = 256, steps: int = 10) -> None:
         used = []
         for _ in range(steps):
             assert not any(envs.step(envs.action_space.sample())[4]["error"])
-            used.append(proportional_bytes(os.getpid()))
-    print(f"  caller, zygote and workers: at most {max(used) / 1e9:.2f} GB (target 4 GB)")
+            used.append(proportional_megabytes(os.getpid()))
+    print(f"  caller, zygote and workers: at most {max(used) / 1000:.2f} GB (target 4 GB)")
 
 
 def rllib(envs_per_runner: int = 4, steps: int = 128) -> None:

@@ -102,7 +102,8 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
         self._choices: list[Any] = list(task) if isinstance(task, list | tuple) else [task]
         if not self._choices:
             raise ValueError("The list of tasks is empty.")
-        self._first_task, *_ = [self._load(choice, 0) for choice in self._choices]
+        # Held, so that the next env in this process finds them made.
+        self._first_tasks = [self._load(choice, 0) for choice in self._choices]
         self._episode: Episode | None = None
         side = self.settings.frame_size
         self.action_space = ToolCall()
@@ -118,7 +119,7 @@ class BlenderWorldEnv(gym.Env[Observation, Any]):
     @property
     def task(self) -> Task:
         """The current episode's task. Before the first reset, variant 0 of the first task."""
-        return self._episode.task if self._episode else self._first_task
+        return self._episode.task if self._episode else self._first_tasks[0]
 
     @property
     def episode(self) -> Episode:

@@ -55,8 +55,9 @@ class NumericTools(gym.Wrapper):
             raise ValueError(
                 f"The brief of {self._family} must state numbers for each of {parts}, as gallery_plinth's does."
             )
-        sample = [load_task(self._family, variant).numbers for variant in range(_SAMPLED_VARIANTS)]
-        columns = {name: [numbers[name] for numbers in sample] for name in stated}
+        # Held, so that the next wrapper in this process finds them made.
+        self._sample = [load_task(self._family, variant) for variant in range(_SAMPLED_VARIANTS)]
+        columns = {name: [task.numbers[name] for task in self._sample] for name in stated}
         self._scales = {name: (np.mean(values), np.std(values) or 1.0) for name, values in columns.items()}
         self._step = 0
         self._objects: dict[str, dict[str, Any]] = {}

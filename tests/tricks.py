@@ -136,6 +136,7 @@ def applies(trick, part, target):
         return all(len(each.shells) >= 3 and each.blockiness < 0.85 for each in target.pieces[part])
     if trick == "shell_over_it":
         return not any(
-            ((model.solid.box[0] < eye) & (eye < model.solid.box[1])).all() for eye in target.viewpoints
+            ((model.solid.box[0] < eye) & (eye < model.solid.box[1])).all()
+            for eye in target.surroundings.viewpoints
         )
     return True

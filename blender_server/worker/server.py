@@ -38,9 +38,8 @@ def prepare() -> None:
         }
         warm.edit("add_primitive", arguments, seed=[0, 0], observe=True)
     protocol.unpack(protocol.pack([warm.observe(), warm.measure(["a", "b"])]))
-    with (
-        tempfile.TemporaryDirectory() as folder
-    ):  # Parsing the colour tables takes a third of a small render.
+    # Parsing the colour tables takes a third of a small render.
+    with tempfile.TemporaryDirectory() as folder:
         bpy.data.images.new("Warm", 4, 4, float_buffer=True).save_render(f"{folder}/warm.png")
     state.start_empty()
     bpy.context.evaluated_depsgraph_get()

@@ -107,7 +107,7 @@ class Scene:
         """All geometry that the camera can see."""
         return [part for item in self.bodies for part in item.parts]
 
-    @property
+    @lazy
     def triangle_count(self) -> int:
         """The triangles drawn, instances included."""
         return sum(part.triangle_count for part in self.parts)

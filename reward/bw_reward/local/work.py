@@ -78,7 +78,6 @@ class Target(Sorted):
         polished: bool = True,
     ) -> None:
         super().__init__(Surroundings(scene, viewpoints), tuple(counts))
-        self.viewpoints = viewpoints
         self.frame = frame
         self.polished = polished
         self.pieces: dict[str, list[Piece]] = {}
@@ -101,7 +100,7 @@ class Work(Sorted):
     """
 
     def __init__(self, evidence: Evidence, scene: Scene, target: Target, base: "Work | None" = None) -> None:
-        super().__init__(Surroundings(scene, target.viewpoints, target.span), target.parts)
+        super().__init__(Surroundings(scene, target.surroundings.viewpoints, target.span), target.parts)
         self.evidence = evidence
         self.target = target
         self._base = base
